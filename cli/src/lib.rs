@@ -1,0 +1,1 @@
+//! A persistent, incremental ThinLTO summary database.

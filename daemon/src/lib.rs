@@ -1,0 +1,1 @@
+//! Keeps links current and answers questions about them.

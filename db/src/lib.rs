@@ -1,0 +1,1 @@
+//! Stores summaries and derived results in SQLite.

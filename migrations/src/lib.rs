@@ -1,0 +1,1 @@
+//! The versioned SQL schema of a thindb database.

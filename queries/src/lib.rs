@@ -1,0 +1,1 @@
+//! The thin link as incremental queries.

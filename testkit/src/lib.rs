@@ -1,0 +1,1 @@
+//! Test inputs, LLVM oracles and the benchmark.
