@@ -4,6 +4,9 @@ use bitflags::bitflags;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+use crate::globals::Globals;
+
 /// The symbols that a linker sees: global and not format-specific, in file order.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SymbolTable {
@@ -19,7 +22,7 @@ pub struct SymbolTable {
 
 impl SymbolTable {
     pub fn text(&self, span: Span) -> &[u8] {
-        &self.strings[span.offset as usize..][..span.size as usize]
+        span.of(&self.strings)
     }
 
     pub fn uncommon(&self, symbol: usize) -> Option<&Uncommon> {
@@ -32,6 +35,17 @@ impl SymbolTable {
 pub struct Span {
     pub offset: u32,
     pub size: u32,
+}
+
+impl Span {
+    pub(crate) fn within(strings: &[u8], offset: u64, size: u64) -> Option<Self> {
+        let span = Self { offset: offset.try_into().ok()?, size: size.try_into().ok()? };
+        (offset + size <= strings.len() as u64).then_some(span)
+    }
+
+    pub(crate) fn of(self, strings: &[u8]) -> &[u8] {
+        &strings[self.offset as usize..][..self.size as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,4 +101,124 @@ pub struct Uncommon {
     pub common_size: u32,
     pub common_alignment: u32,
     pub section: Span,
+}
+
+const STORED_VERSION: u32 = 3;
+const NO_DEDUPLICATE: u32 = 3;
+const DAMAGED: Error = Error::Damaged("the symbol table does not fit the module");
+
+type Word = [u8; 4];
+
+/// The table as it lies in the file: arrays of little-endian words.
+pub(crate) struct StoredTable<'a> {
+    pub producer: String,
+    pub triple: String,
+    strings: &'a [u8],
+    comdats: &'a [[Word; 3]],
+    symbols: &'a [[Word; 6]],
+    uncommons: &'a [[Word; 6]],
+    dependent_libraries: &'a [[Word; 2]],
+}
+
+impl<'a> StoredTable<'a> {
+    pub fn parse(blob: &'a [u8], strings: &'a [u8]) -> Result<Self, Error> {
+        let (&version, header) = blob.as_chunks().0.split_first().ok_or(DAMAGED)?;
+        if u32::from_le_bytes(version) != STORED_VERSION {
+            return Err(Error::Unsupported("the symbol table's version is not the one of LLVM 13 to 22"));
+        }
+        let &[producer, _modules, comdats, symbols, uncommons, triple, _source, _coff_options, libraries, ..] =
+            header.as_chunks().0
+        else {
+            return Err(DAMAGED);
+        };
+        let text =
+            |range| span(strings, range).map(|span| String::from_utf8_lossy(span.of(strings)).into_owned());
+        Ok(Self {
+            producer: text(producer)?,
+            triple: text(triple)?,
+            strings,
+            comdats: array(blob, comdats)?,
+            symbols: array(blob, symbols)?,
+            uncommons: array(blob, uncommons)?,
+            dependent_libraries: array(blob, libraries)?,
+        })
+    }
+
+    /// The table, and by value id each global's position in it.
+    pub fn linker_symbols(&self, globals: &Globals<'_>) -> Result<(SymbolTable, Vec<Option<u32>>), Error> {
+        let strings = self.strings;
+        let comdat = |&[offset, size, selection]: &[Word; 3]| {
+            let deduplicates = u32::from_le_bytes(selection) != NO_DEDUPLICATE;
+            Ok(Comdat { name: span(strings, [offset, size])?, deduplicates })
+        };
+        let libraries = self.dependent_libraries.iter().map(|&name| span(strings, name));
+        let mut table = SymbolTable {
+            strings: strings.into(),
+            symbols: Vec::with_capacity(self.symbols.len()),
+            comdats: self.comdats.iter().map(comdat).collect::<Result<_, _>>()?,
+            uncommons: Vec::new(),
+            dependent_libraries: libraries.collect::<Result<_, _>>()?,
+        };
+        let kept = self.keep_visible_symbols(&mut table)?;
+        table.symbols.shrink_to_fit();
+
+        let positions = globals.symbol_positions();
+        let symbol_of_value = positions.iter().map(|&position| kept.get(position).copied().ok_or(DAMAGED));
+        let symbol_of_value = symbol_of_value.collect::<Result<Vec<_>, _>>()?;
+        if let Some(used) = globals.used(strings)? {
+            for &symbol in symbol_of_value.iter().flatten() {
+                table.symbols[symbol as usize].flags -= SymbolFlags::USED;
+            }
+            for symbol in used.into_iter().filter_map(|value| symbol_of_value[value]) {
+                table.symbols[symbol as usize].flags |= SymbolFlags::USED;
+            }
+        }
+        Ok((table, symbol_of_value))
+    }
+
+    /// Returns where each stored symbol went.
+    fn keep_visible_symbols(&self, table: &mut SymbolTable) -> Result<Vec<Option<u32>>, Error> {
+        let mut uncommons = self.uncommons.iter();
+        let mut kept = Vec::with_capacity(self.symbols.len());
+        for &[offset, size, ir_offset, ir_size, comdat, flags] in self.symbols {
+            let mut flags = SymbolFlags::from_bits_truncate(u32::from_le_bytes(flags));
+            let uncommon = flags.contains(SymbolFlags::HAS_UNCOMMON).then(|| uncommons.next().ok_or(DAMAGED));
+            if !flags.contains(SymbolFlags::GLOBAL) || flags.contains(SymbolFlags::FORMAT_SPECIFIC) {
+                kept.push(None);
+                continue;
+            }
+            let position = table.symbols.len() as u32;
+            if let Some(&[size, alignment, _, _, section_offset, section_size]) = uncommon.transpose()? {
+                table.uncommons.push(Uncommon {
+                    symbol: position,
+                    common_size: u32::from_le_bytes(size),
+                    common_alignment: u32::from_le_bytes(alignment),
+                    section: span(self.strings, [section_offset, section_size])?,
+                });
+            }
+            let ir_name = span(self.strings, [ir_offset, ir_size])?;
+            if ir_name.size == 0 {
+                flags.set(SymbolFlags::USED, flags.contains(SymbolFlags::UNDEFINED));
+            }
+            let name = span(self.strings, [offset, size])?;
+            let symbol = Symbol { name, ir_name, flags, comdat: u32::from_le_bytes(comdat) };
+            if symbol.comdat().is_some_and(|comdat| comdat >= table.comdats.len()) {
+                return Err(DAMAGED);
+            }
+            table.symbols.push(symbol);
+            kept.push(Some(position));
+        }
+        Ok(kept)
+    }
+}
+
+fn span(strings: &[u8], range: [Word; 2]) -> Result<Span, Error> {
+    let [offset, size] = range.map(u32::from_le_bytes);
+    Span::within(strings, offset.into(), size.into()).ok_or(DAMAGED)
+}
+
+fn array<const WORDS: usize>(blob: &[u8], range: [Word; 2]) -> Result<&[[Word; WORDS]], Error> {
+    let [offset, count] = range.map(|word| u32::from_le_bytes(word) as usize);
+    let words = blob.get(offset..).ok_or(DAMAGED)?.as_chunks().0;
+    words.as_chunks().0.get(..count).ok_or(DAMAGED)
 }
