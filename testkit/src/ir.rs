@@ -152,7 +152,28 @@ impl Linkage {
     }
 }
 
+impl Function {
+    /// The instruction count in the summary.
+    pub fn size(&self) -> u32 {
+        // One instruction of padding always remains, to hold the constant.
+        self.instructions.max(self.unpadded_size() + 1)
+    }
+
+    fn unpadded_size(&self) -> u32 {
+        let terminators = 1 + u32::from(self.may_throw);
+        self.steps.iter().map(Step::size).sum::<u32>() + terminators
+    }
+}
+
 impl Step {
+    fn size(&self) -> u32 {
+        match self {
+            Step::ProfiledCallee(_) => 0,
+            Step::IndirectCall => 2,
+            _ => 1,
+        }
+    }
+
     pub fn call(callee: Symbol) -> Step {
         Step::Call { callee, hotness: Hotness::Unknown, is_tail: false }
     }

@@ -1,13 +1,19 @@
 //! Test inputs, LLVM oracles and the benchmark.
 
+pub mod benchmark;
+mod draw;
 mod ir;
 mod link_command;
+pub mod outputs;
 pub mod programs;
 mod project;
 mod random;
+pub mod synthetic;
+mod thindb;
 pub mod tools;
 
 pub use link_command::LinkCommand;
 pub use project::Project;
 pub use random::{Edit, RandomLink};
+pub use thindb::Thindb;
 pub use tools::Producer;

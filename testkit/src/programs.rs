@@ -20,8 +20,6 @@ pub enum Program {
 }
 
 impl Program {
-    pub const ALL: [Program; 3] = [Program::Libgit2, Program::Highs, Program::Ripgrep];
-
     pub fn name(self) -> &'static str {
         match self {
             Program::Libgit2 => "libgit2",
@@ -96,11 +94,10 @@ impl Program {
     }
 }
 
+/// Cargo passes only absolute paths, so the link can be replayed in any directory.
 fn recorded_link(folder: &Path) -> Result<LinkCommand> {
-    let read = |name| {
-        fs::read_to_string(folder.join(name))
-            .with_context(|| format!("no link is recorded in {}", folder.display()))
-    };
-    let arguments = read("arguments")?.split_terminator('\0').map(str::to_owned).collect();
-    Ok(LinkCommand { directory: read("directory")?.into(), arguments })
+    let record = fs::read_to_string(folder.join("arguments"))
+        .with_context(|| format!("no link is recorded in {}", folder.display()))?;
+    let arguments = record.split_terminator('\0').map(str::to_owned).collect();
+    Ok(LinkCommand { directory: folder.to_owned(), arguments })
 }

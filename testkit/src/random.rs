@@ -12,6 +12,7 @@ use fastrand::Rng;
 pub use self::edit::Edit;
 use self::names::Names;
 use self::options::Options;
+use crate::draw::Draw;
 use crate::ir::{self, Binding, Body, Linkage};
 use crate::{LinkCommand, Producer, Project};
 
@@ -229,32 +230,4 @@ impl Archive {
 
 fn archive_path(index: usize) -> String {
     format!("obj/libgroup{index}.a")
-}
-
-/// The draws that generators make.
-pub(crate) trait Draw {
-    fn chance(&mut self, percent: u32) -> bool;
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T;
-    fn weighted<T: Clone>(&mut self, items: &[(u32, T)]) -> T;
-}
-
-impl Draw for Rng {
-    fn chance(&mut self, percent: u32) -> bool {
-        self.u32(..100) < percent
-    }
-
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.usize(..items.len())].clone()
-    }
-
-    fn weighted<T: Clone>(&mut self, items: &[(u32, T)]) -> T {
-        let mut remaining = self.u32(..items.iter().map(|(weight, _)| weight).sum::<u32>());
-        for (weight, item) in items {
-            if remaining < *weight {
-                return item.clone();
-            }
-            remaining -= weight;
-        }
-        unreachable!("the draw is below the sum of the weights")
-    }
 }

@@ -115,9 +115,7 @@ impl Display for Function {
         for (index, step) in self.steps.iter().enumerate() {
             print_step(f, step, index)?;
         }
-        let terminators = 1 + u32::from(self.may_throw);
-        let unpadded = self.steps.iter().map(instruction_count).sum::<u32>() + terminators;
-        let padding = self.instructions.saturating_sub(unpadded).max(1);
+        let padding = self.size() - self.unpadded_size();
         for index in 0..padding {
             let operation = ["add", "xor", "mul"][index as usize % 3];
             writeln!(f, "  %v{} = {operation} i32 %v{index}, {}", index + 1, self.constant)?;
@@ -142,14 +140,6 @@ fn print_step(f: &mut Formatter, step: &Step, index: usize) -> Result {
         Step::TakeAddress(symbol) => writeln!(f, "  %s{index} = ptrtoint ptr {symbol} to i64"),
         Step::IndirectCall => writeln!(f, "  %s{index} = inttoptr i32 %v0 to ptr\n  call void %s{index}()"),
         Step::InlineAssembly => writeln!(f, "  call void asm sideeffect \"nop\", \"\"()"),
-    }
-}
-
-fn instruction_count(step: &Step) -> u32 {
-    match step {
-        Step::ProfiledCallee(_) => 0,
-        Step::IndirectCall => 2,
-        _ => 1,
     }
 }
 

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::Draw;
 use super::names::{ENTRY_POINT, Names, SECTION};
+use crate::draw::Draw;
 use crate::ir::{
     Binding, Body, Declaration, Definition, Function, Hotness, Linkage, Module, Step, Symbol, Variable,
 };

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-use super::{Draw, RandomLink, contents};
+use super::{RandomLink, contents};
+use crate::draw::Draw;
 use crate::ir::{Body, Module};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::Draw;
+use crate::draw::Draw;
 use crate::ir::{Linkage, Symbol};
 
 pub const ENTRY_POINT: &str = "_start";

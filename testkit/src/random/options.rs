@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::Draw;
 use super::names::Names;
+use crate::draw::Draw;
 
 /// LLVM options of the thin link, each with values worth trying.
 const LLVM_OPTIONS: [(u32, &str, &[&str]); 9] = [

@@ -1,0 +1,113 @@
+//! Builds the benchmark's workloads, and runs it.
+
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, Subcommand, ValueEnum};
+use thindb_testkit::benchmark::{Benchmark, Scenario, Workload};
+use thindb_testkit::programs::Program;
+use thindb_testkit::synthetic::SyntheticLink;
+use thindb_testkit::tools;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo testkit", about)]
+struct Arguments {
+    /// Where workloads are built and kept [default: target/testkit]
+    #[arg(long, global = true)]
+    work: Option<PathBuf>,
+    /// Seeds the synthetic link and its edits
+    #[arg(long, global = true, default_value_t = 1)]
+    seed: u64,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Builds workloads, and prints the response file of each link
+    Build {
+        #[command(flatten)]
+        workloads: Workloads,
+        /// Also links the real programs with lld, and checks what they print
+        #[arg(long)]
+        check: bool,
+    },
+    /// Times lld and thindb side by side, checks that their outputs are equal, and prints a table
+    Bench {
+        #[command(flatten)]
+        workloads: Workloads,
+        /// [default: all]
+        #[arg(long, value_delimiter = ',')]
+        scenarios: Vec<Scenario>,
+        /// The table holds the median of this many runs
+        #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+        repetitions: u16,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Workloads {
+    /// libgit2, highs, ripgrep, or the number of modules of a synthetic link
+    #[arg(value_name = "WORKLOAD", default_values = ["libgit2", "highs", "ripgrep", "1000"])]
+    names: Vec<String>,
+}
+
+fn main() -> Result<()> {
+    let Arguments { work, seed, task } = Arguments::parse();
+    let work = path::absolute(work.unwrap_or_else(|| workspace().join("target/testkit")))?;
+    match task {
+        Task::Build { workloads, check } => {
+            workloads.parse(seed)?.into_iter().try_for_each(|workload| build(workload, &work, check))
+        }
+        Task::Bench { workloads, scenarios, repetitions, thindb } => {
+            let benchmark = Benchmark {
+                workloads: workloads.parse(seed)?,
+                thindb: path::absolute(thindb.map_or_else(build_thindb, Ok)?)?,
+                work,
+                scenarios: if scenarios.is_empty() { Scenario::value_variants().to_vec() } else { scenarios },
+                repetitions: repetitions.into(),
+            };
+            benchmark.run(&mut std::io::stdout())
+        }
+    }
+}
+
+impl Workloads {
+    fn parse(&self, seed: u64) -> Result<Vec<Workload>> {
+        let parse = |name: &String| match name.parse() {
+            Ok(modules @ 2..) => Ok(Workload::Synthetic(SyntheticLink { modules, seed })),
+            _ => (Program::from_str(name, true).ok().map(Workload::Program))
+                .with_context(|| format!("{name} is neither a program nor a module count of 2 or more")),
+        };
+        self.names.iter().map(parse).collect()
+    }
+}
+
+fn build(workload: Workload, work: &Path, check: bool) -> Result<()> {
+    let link = match workload {
+        Workload::Program(program) => program.build(work)?,
+        Workload::Synthetic(synthetic) => synthetic.build(work)?,
+    };
+    if check && let Workload::Program(program) = workload {
+        let binary = link.directory.join(program.name());
+        tools::run(link.for_lld().arg("-o").arg(&binary))?;
+        program.check(&binary)?;
+    }
+    println!("{}", link.directory.join("link.rsp").display());
+    Ok(())
+}
+
+fn build_thindb() -> Result<PathBuf> {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--release", "--locked", "--target-dir", "target"]).current_dir(workspace());
+    ensure!(cargo.status().context("cannot start cargo")?.success(), "cannot build thindb");
+    Ok(workspace().join("target/release/thindb"))
+}
+
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is in a workspace")
+}
