@@ -4,6 +4,8 @@
 
 mod print;
 
+pub use print::{PROFILE_SUMMARY, guid};
+
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub source_filename: String,

@@ -12,6 +12,7 @@ pub mod synthetic;
 mod thindb;
 pub mod tools;
 
+pub use ir::{PROFILE_SUMMARY, guid};
 pub use link_command::LinkCommand;
 pub use project::Project;
 pub use random::{Edit, RandomLink};

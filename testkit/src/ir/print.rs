@@ -13,7 +13,7 @@ target triple = "x86_64-pc-linux-gnu""#;
 const PERSONALITY: &str = "@__gxx_personality_v0";
 
 /// A sample profile puts a count on each call. This one makes 1,000 and up hot, and 10 and down cold.
-const PROFILE_SUMMARY: &str = r#"!llvm.module.flags = !{!0}
+pub const PROFILE_SUMMARY: &str = r#"!llvm.module.flags = !{!0}
 !0 = !{i32 1, !"ProfileSummary", !{
   !{!"ProfileFormat", !"SampleProfile"}, !{!"TotalCount", i64 100000}, !{!"MaxCount", i64 5000},
   !{!"MaxInternalCount", i64 5000}, !{!"MaxFunctionCount", i64 5000}, !{!"NumCounts", i64 30},
@@ -106,7 +106,7 @@ impl Display for Function {
             write!(f, " !prof !{{!\"function_entry_count\", i64 100")?;
             for step in &self.steps {
                 if let Step::ProfiledCallee(callee) = step {
-                    write!(f, ", i64 {}", guid(callee))?;
+                    write!(f, ", i64 {}", guid(&callee.name).cast_signed())?;
                 }
             }
             write!(f, "}}")?;
@@ -240,7 +240,8 @@ fn pointers(symbols: &[Symbol]) -> String {
     format!("[{}]", elements.join(", "))
 }
 
-fn guid(symbol: &Symbol) -> i64 {
-    let digest = Md5::digest(&symbol.name);
-    i64::from_le_bytes(std::array::from_fn(|index| digest[index]))
+/// The GUID of an external name, or of a local one spelled `source_filename;name`.
+pub fn guid(name: &str) -> u64 {
+    let digest = Md5::digest(name);
+    u64::from_le_bytes(std::array::from_fn(|index| digest[index]))
 }

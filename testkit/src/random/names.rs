@@ -12,7 +12,7 @@ pub const SECTION: &str = "slots";
 
 /// Each is a runtime libcall to some of LLVM 16, 19 and 22, which disagree.
 const LIBCALLS: [&str; 8] =
-    ["malloc", "calloc", "memcpy", "sqrt", "tan", "ldexp", "__gnu_f2h_ieee", "__llvm_deoptimize"];
+    ["malloc", "calloc", "memcpy", "sqrt", "tan", "ldexp", "__gnu_f2h_ieee", "__gcc_qadd"];
 
 pub struct Names {
     pool: Vec<(Symbol, Copies)>,
