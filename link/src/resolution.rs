@@ -15,7 +15,8 @@ bitflags! {
         const LINKER_REDEFINED = 1 << 3;
 
         // The rest are conclusions about the name in the whole link, as `LTO::run` draws them from the bits
-        // above. They are set on definitions only, `available_externally` ones included.
+        // above. They are set on references too, since an `available_externally` copy looks like one, but
+        // only on symbols whose IR name is the one that LLVM settles on for the name.
 
         /// A root of liveness: some bitcode copy prevails, and it is visible outside the summaries.
         const PRESERVED = 1 << 4;
