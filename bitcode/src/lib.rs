@@ -7,6 +7,8 @@ mod error;
 mod globals;
 mod guid;
 pub mod index;
+pub mod ir;
+pub mod metadata;
 mod module;
 mod summary;
 mod summary_reader;

@@ -22,8 +22,10 @@ pub struct Summary {
     pub names: Vec<Span>,
     pub definitions: Vec<Definition>,
     pub edges: Vec<Edge>,
-    /// For each local definition, its position and the GUID of its bare name.
-    pub original_ids: Vec<(u32, Guid)>,
+    /// Each aliasee with an alias of it, ascending.
+    pub(crate) aliases: Vec<(u32, u32)>,
+    /// For each local definition, ascending, its position and the GUID of its bare name.
+    pub(crate) original_ids: Vec<(u32, Guid)>,
     /// Ascending by function.
     pub type_uses: Vec<TypeUse>,
     /// Ascending by vtable.
@@ -68,6 +70,16 @@ impl Summary {
         }
     }
 
+    pub fn aliases_of(&self, definition: usize) -> impl ExactSizeIterator<Item = usize> {
+        equal_range(&self.aliases, definition, |pair| pair.0).iter().map(|pair| pair.1 as usize)
+    }
+
+    /// For a local, the GUID that it would have as a global.
+    pub fn original_id(&self, definition: usize) -> Option<Guid> {
+        let found = self.original_ids.binary_search_by_key(&definition, |pair| pair.0 as usize);
+        found.ok().map(|position| self.original_ids[position].1)
+    }
+
     pub fn type_uses_of(&self, function: usize) -> &[TypeUse] {
         equal_range(&self.type_uses, function, |type_use| type_use.function)
     }
@@ -102,8 +114,6 @@ fn equal_range<T>(sorted: &[T], wanted: usize, key: impl Fn(&T) -> u32) -> &[T] 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub kind: DefinitionKind,
-    /// Whether an alias in this module stands for it.
-    pub is_aliasee: bool,
     pub flags: Flags,
     /// [`FunctionFlags`] or [`VariableFlags`].
     pub kind_flags: u16,
@@ -165,7 +175,7 @@ impl From<u8> for DefinitionKind {
 pub struct TypeUse {
     pub function: u32,
     pub kind: TypeUseKind,
-    pub(crate) operands: Vec<u64>,
+    pub operands: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

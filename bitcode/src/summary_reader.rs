@@ -158,7 +158,6 @@ impl Reader<'_> {
         self.defined_values.push(id as usize);
         self.summary.definitions.push(Definition {
             kind,
-            is_aliasee: false,
             flags: Flags::from_record(flags)?,
             kind_flags: 0,
             instructions: 0,
@@ -219,7 +218,7 @@ impl Reader<'_> {
         }
         summary.type_uses.sort_by_key(|type_use| type_use.function);
         summary.virtual_functions.sort_by_key(|entry| entry.vtable);
-        mark_aliasees(&mut summary)?;
+        summary.aliases = aliases(&summary)?;
         if slots.has_ifunc {
             summary.unmodelled.get_or_insert_with(|| "a reference to an ifunc".to_owned());
         }
@@ -233,15 +232,15 @@ fn plain_reference(&id: &u64) -> (u64, Edge) {
     (id, Edge::reference(0, VariableFlags::empty()))
 }
 
-fn mark_aliasees(summary: &mut Summary) -> Option<()> {
-    for alias in 0..summary.definitions.len() {
+fn aliases(summary: &Summary) -> Option<Vec<(u32, u32)>> {
+    let is_alias = |slot: usize| Some(summary.definitions.get(slot)?.kind == DefinitionKind::Alias);
+    let mut pairs = Vec::new();
+    for alias in (0..summary.definitions.len()).filter(|&slot| is_alias(slot) == Some(true)) {
         let base = summary.base(alias);
-        if summary.definitions[alias].kind == DefinitionKind::Alias {
-            summary.definitions.get_mut(base).filter(|base| base.kind != DefinitionKind::Alias)?.is_aliasee =
-                true;
-        }
+        pairs.push((!is_alias(base)?).then_some((base as u32, alias as u32))?);
     }
-    Some(())
+    pairs.sort_unstable();
+    Some(pairs)
 }
 
 /// Hands out slots on first use, so that a declaration which no summary names costs no MD5.

@@ -1,0 +1,1 @@
+//! Types, attributes, constants and function bodies.
