@@ -141,7 +141,7 @@ impl State {
                 self.marks.set(Marks::THREAD_LOCAL, fact.traits.contains(Traits::THREAD_LOCAL));
             }
             // It stays weak only while every reference is.
-            Kind::Undefined | Kind::Shared if !from_library && !(weak && self.has(Marks::REFERENCED)) => {
+            Kind::Undefined | Kind::Shared if !from_library && (!weak || !self.has(Marks::REFERENCED)) => {
                 self.binding = fact.traits.binding();
             }
             _ => {}
