@@ -1,0 +1,357 @@
+//! The summaries of a link, joined by symbol. An edit replaces one module's part and reports what differs.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use itertools::{EitherOrBoth, Itertools};
+use smallvec::SmallVec;
+use thindb_bitcode::{Definition, DefinitionKind, Edge, Flags, Guid, GuidMap, Linkage, LtoKind, Summary};
+use thindb_link::{LinkedModule, Resolution};
+
+use crate::ids::{Id, IdSet, ModuleId, SymbolId};
+
+#[derive(Default)]
+pub struct Graph {
+    pub modules: Vec<Node>,
+    pub symbols: Vec<Symbol>,
+    /// The modules in link order.
+    pub order: Vec<ModuleId>,
+    /// By module, its position in `order`.
+    pub ranks: Vec<u32>,
+    ids: GuidMap<SymbolId>,
+    /// By the GUID of a bare name, one entry for each local of that name.
+    namesakes: GuidMap<SmallVec<[SymbolId; 4]>>,
+}
+
+#[derive(Default)]
+pub struct Node {
+    /// `None` once the module has left the link.
+    pub linked: Option<LinkedModule>,
+    /// As the file has it.
+    pub stored: Arc<Body>,
+    pub rewrites: Rewrites,
+    /// `stored`, with `rewrites` applied.
+    pub body: Arc<Body>,
+    /// By definition.
+    pub resolved: Arc<[Resolved]>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Body {
+    pub summary: Arc<Summary>,
+    /// By slot.
+    pub symbols: Box<[SymbolId]>,
+}
+
+/// The calls that the thin link changes before it decides imports.
+#[derive(Clone, Default, PartialEq)]
+pub struct Rewrites {
+    /// Positions of edges, with their new callees.
+    pub redirected: Vec<(usize, SymbolId)>,
+    /// Functions, ascending, with the callees that they gain.
+    pub devirtualized: Vec<(usize, SymbolId)>,
+}
+
+/// A definition's flags, once the linker has had its say.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Resolved {
+    pub kind: DefinitionKind,
+    pub flags: Flags,
+    pub resolution: Resolution,
+}
+
+pub struct Symbol {
+    pub guid: Guid,
+    /// In link order.
+    pub copies: SmallVec<[Place; 2]>,
+    /// The modules that refer to it and have no copy, in no order.
+    pub users: SmallVec<[ModuleId; 4]>,
+}
+
+/// One module's copy of a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub module: ModuleId,
+    definition: u32,
+}
+
+impl Place {
+    pub fn new(module: ModuleId, definition: usize) -> Self {
+        Self { module, definition: definition as u32 }
+    }
+
+    /// The position in the module's summary.
+    pub fn definition(self) -> usize {
+        self.definition as usize
+    }
+}
+
+/// What one update has done to the graph so far.
+#[derive(Default)]
+pub struct Changes {
+    /// Those with a copy that came, went, moved or differs.
+    pub symbols: IdSet<SymbolId>,
+    pub modules: HashMap<ModuleId, Edit>,
+    /// The bare names of the locals among `symbols`.
+    pub local_names: Vec<Guid>,
+}
+
+pub struct Edit {
+    /// The body before the update.
+    pub before: Arc<Body>,
+    /// The module's own part of [`Changes::symbols`].
+    pub definitions: Vec<Guid>,
+}
+
+impl Graph {
+    pub fn add_module(&mut self) -> ModuleId {
+        self.modules.push(Node::default());
+        self.ranks.push(0);
+        ModuleId::new(self.modules.len() - 1)
+    }
+
+    pub fn find(&self, guid: Guid) -> Option<SymbolId> {
+        self.ids.get(&guid).copied()
+    }
+
+    pub fn linked(&self, module: ModuleId) -> &LinkedModule {
+        self.modules[module].linked.as_ref().expect("the module is in the link")
+    }
+
+    /// Lets a cold link skip the search for the modules that a change reaches.
+    pub fn is_covered_by(&self, modules: &IdSet<ModuleId>) -> bool {
+        self.order.iter().all(|&module| modules.contains(module))
+    }
+
+    pub fn namesakes(&self, bare_name: Guid) -> &[SymbolId] {
+        self.namesakes.get(&bare_name).map_or(&[], |locals| locals)
+    }
+
+    #[inline]
+    pub fn copies(&self, symbol: SymbolId) -> &[Place] {
+        &self.symbols[symbol].copies
+    }
+
+    pub fn definers(&self, symbol: SymbolId) -> impl Iterator<Item = ModuleId> {
+        self.copies(symbol).iter().map(|copy| copy.module)
+    }
+
+    /// The modules with a slot for `symbol`.
+    pub fn mentioners(&self, symbol: SymbolId) -> impl Iterator<Item = ModuleId> {
+        self.symbols[symbol].users.iter().copied().chain(self.definers(symbol))
+    }
+
+    #[inline]
+    pub fn body(&self, module: ModuleId) -> &Body {
+        &self.modules[module].body
+    }
+
+    #[inline]
+    pub fn definition(&self, place: Place) -> &Definition {
+        &self.body(place.module).summary.definitions[place.definition()]
+    }
+
+    #[inline]
+    pub fn resolved(&self, place: Place) -> Resolved {
+        self.modules[place.module].resolved[place.definition()]
+    }
+
+    #[inline]
+    pub fn symbol_at(&self, place: Place) -> SymbolId {
+        self.body(place.module).symbols[place.definition()]
+    }
+
+    /// The copy itself, or its aliasee.
+    #[inline]
+    pub fn base(&self, place: Place) -> Place {
+        Place::new(place.module, self.body(place.module).summary.base(place.definition()))
+    }
+
+    /// Makes room for a first load. About a third of all slots name a new symbol.
+    pub fn reserve(&mut self, slots: usize) {
+        self.ids.reserve(slots / 3);
+        self.symbols.reserve(slots / 3);
+    }
+
+    /// Call this after modules have left, and before any is loaded.
+    pub fn set_order(&mut self, order: Vec<ModuleId>, changes: &mut Changes) {
+        if order == self.order {
+            return;
+        }
+        for (rank, &module) in order.iter().enumerate() {
+            self.ranks[module] = rank as u32;
+        }
+        self.order = order;
+        for (index, symbol) in self.symbols.iter_mut().enumerate() {
+            if !symbol.copies.is_sorted_by_key(|copy| self.ranks[copy.module]) {
+                symbol.copies.sort_by_key(|copy| self.ranks[copy.module]);
+                changes.symbols.insert(SymbolId::new(index));
+            }
+        }
+    }
+
+    /// Puts in a module's new version, or takes the module out. Returns the old one.
+    pub fn load(
+        &mut self,
+        module: ModuleId,
+        linked: Option<LinkedModule>,
+        changes: &mut Changes,
+    ) -> Option<LinkedModule> {
+        let summary = linked.as_ref().map(|linked| linked.module().summary.clone()).unwrap_or_default();
+        let resolved = linked.as_ref().map(resolve).unwrap_or_default();
+        let node = &self.modules[module];
+        if summary != node.stored.summary {
+            let symbols = summary.guids.iter().map(|&guid| self.intern(guid)).collect();
+            let stored = Arc::new(Body { summary, symbols });
+            self.modules[module].stored = stored.clone();
+            self.modules[module].rewrites = Rewrites::default();
+            self.replace(module, stored, resolved, changes);
+        } else if resolved != node.resolved {
+            self.replace(module, node.body.clone(), resolved, changes);
+        }
+        std::mem::replace(&mut self.modules[module].linked, linked)
+    }
+
+    pub fn rewrite(&mut self, module: ModuleId, rewrites: Rewrites, changes: &mut Changes) {
+        let node = &self.modules[module];
+        if node.rewrites == rewrites {
+            return;
+        }
+        let mut summary = Summary::clone(&node.stored.summary);
+        for &(position, callee) in &rewrites.redirected {
+            let slot = summary.slot_for(self.symbols[callee].guid);
+            summary.edges[position] = summary.edges[position].with_slot(slot);
+        }
+        for gained in rewrites.devirtualized.chunk_by(|left, right| left.0 == right.0) {
+            let call = |&(_, callee): &(usize, SymbolId)| {
+                Edge::devirtualized(summary.slot_for(self.symbols[callee].guid))
+            };
+            let calls: Vec<Edge> = gained.iter().map(call).collect();
+            summary.append_calls(gained[0].0, &calls);
+        }
+        let symbols = summary.guids.iter().map(|guid| self.ids[guid]).collect();
+        let resolved = node.resolved.clone();
+        self.modules[module].rewrites = rewrites;
+        self.replace(module, Arc::new(Body { summary: Arc::new(summary), symbols }), resolved, changes);
+    }
+
+    fn intern(&mut self, guid: Guid) -> SymbolId {
+        *self.ids.entry(guid).or_insert_with(|| {
+            self.symbols.push(Symbol { guid, copies: SmallVec::new(), users: SmallVec::new() });
+            SymbolId::new(self.symbols.len() - 1)
+        })
+    }
+
+    fn replace(
+        &mut self,
+        module: ModuleId,
+        new: Arc<Body>,
+        resolved: Arc<[Resolved]>,
+        changes: &mut Changes,
+    ) {
+        let old = std::mem::replace(&mut self.modules[module].body, new.clone());
+        let old_resolved = std::mem::replace(&mut self.modules[module].resolved, resolved.clone());
+        let Changes { symbols, modules, local_names } = changes;
+        let edit =
+            modules.entry(module).or_insert_with(|| Edit { before: old.clone(), definitions: Vec::new() });
+
+        for pair in pair_definitions(&old.summary, &new.summary) {
+            let (before, after) = pair.left_and_right();
+            if before != after {
+                let symbol = before.map(|slot| old.symbols[slot]).or(after.map(|slot| new.symbols[slot]));
+                self.move_copy(symbol.expect("a pair has a side"), module, after);
+            }
+            if let (Some(before), Some(after)) = (before, after)
+                && old_resolved[before] == resolved[after]
+                && is_same_definition((&old, before), (&new, after))
+            {
+                continue;
+            }
+            for (body, slot, is_new) in [(&old, before, false), (&new, after, true)] {
+                let Some(slot) = slot else { continue };
+                // An alias can cost its aliasee attributes.
+                symbols.extend([body.symbols[slot], body.symbols[body.summary.base(slot)]]);
+                edit.definitions.push(body.summary.guids[slot]);
+                if let Some(name) = body.summary.original_id(slot) {
+                    set_member(self.namesakes.entry(name).or_default(), body.symbols[slot], is_new);
+                    local_names.push(name);
+                }
+            }
+        }
+
+        if !Arc::ptr_eq(&old, &new) {
+            for (body, is_new) in [(&old, false), (&new, true)] {
+                for &symbol in &body.symbols[body.summary.definitions.len()..] {
+                    set_member(&mut self.symbols[symbol].users, module, is_new);
+                }
+            }
+        }
+    }
+
+    fn move_copy(&mut self, symbol: SymbolId, module: ModuleId, definition: Option<usize>) {
+        let copies = &mut self.symbols[symbol].copies;
+        let rank = self.ranks[module];
+        let found = match copies.last() {
+            Some(last) if self.ranks[last.module] < rank => Err(copies.len()),
+            _ => copies.binary_search_by_key(&rank, |copy| self.ranks[copy.module]),
+        };
+        match (found, definition) {
+            (Ok(position), Some(definition)) => copies[position] = Place::new(module, definition),
+            (Err(position), Some(definition)) => copies.insert(position, Place::new(module, definition)),
+            (Ok(position), None) => drop(copies.remove(position)),
+            (Err(_), None) => unreachable!("a module's definitions are among the copies"),
+        }
+    }
+}
+
+/// Lines up the definitions of two versions of a module.
+pub fn pair_definitions(old: &Summary, new: &Summary) -> impl Iterator<Item = EitherOrBoth<usize>> {
+    (0..old.definitions.len())
+        .merge_join_by(0..new.definitions.len(), |&before, &after| old.guids[before].cmp(&new.guids[after]))
+}
+
+fn is_same_definition(old: (&Body, usize), new: (&Body, usize)) -> bool {
+    fn parts(
+        (body, slot): (&Body, usize),
+    ) -> (impl PartialEq, impl Iterator<Item = (SymbolId, Edge)>, impl Iterator<Item = (u32, &[u64])>) {
+        let summary = &body.summary;
+        let Definition { kind_flags, instructions, .. } = summary.definitions[slot];
+        let edges = summary.edges(slot).iter().map(|edge| (body.symbols[edge.slot()], edge.with_slot(0)));
+        let type_uses =
+            summary.type_uses_of(slot).iter().map(|used| (used.kind as u32, used.operands.as_slice()));
+        ((kind_flags, instructions), edges, type_uses)
+    }
+    let (old, new) = (parts(old), parts(new));
+    old.0 == new.0 && old.1.eq(new.1) && old.2.eq(new.2)
+}
+
+/// Adds `item` to a list without order, or takes one such item out.
+fn set_member<T: PartialEq>(list: &mut SmallVec<[T; 4]>, item: T, is_member: bool) {
+    if is_member {
+        list.push(item);
+    } else if let Some(position) = list.iter().rposition(|member| *member == item) {
+        list.swap_remove(position);
+    }
+}
+
+fn resolve(linked: &LinkedModule) -> Arc<[Resolved]> {
+    let module = linked.module();
+    // LLVM applies these to thin modules only.
+    let ignored = match module.kind {
+        LtoKind::Thin => Resolution::empty(),
+        _ => Resolution::PREVAILING | Resolution::FINAL_DEFINITION | Resolution::LINKER_REDEFINED,
+    };
+    let resolve = |definition: &Definition| {
+        let resolution =
+            definition.symbol().map(|symbol| linked.resolutions[symbol]).unwrap_or_default() - ignored;
+        let mut flags = definition.flags;
+        if resolution.contains(Resolution::FINAL_DEFINITION) {
+            flags |= Flags::DSO_LOCAL;
+        }
+        if resolution.contains(Resolution::PREVAILING | Resolution::LINKER_REDEFINED) {
+            flags = flags.with_linkage(Linkage::Weak);
+        }
+        Resolved { kind: definition.kind, flags, resolution }
+    };
+    module.summary.definitions.iter().map(resolve).collect()
+}

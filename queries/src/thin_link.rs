@@ -1,0 +1,185 @@
+//! The driver: applies a batch of edits, and asks salsa only about the modules that the edits can reach.
+
+mod schedule;
+
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::HashMap;
+use salsa::Setter;
+use thindb_bitcode::Guid;
+use thindb_link::{LinkedModule, ModuleKey, ThinLinkSettings};
+use tracing::{debug_span, instrument};
+
+use self::schedule::Schedule;
+use crate::database::{Database, Link, Module};
+use crate::decisions::{Decided, Decisions};
+use crate::graph::Changes;
+use crate::ids::{IdSet, ModuleId};
+use crate::imports::Imports;
+use crate::whole_link::WholeLink;
+
+pub struct ThinLink {
+    db: Database,
+    /// By [`ModuleId`].
+    inputs: Vec<Module>,
+    ids: HashMap<ModuleKey, ModuleId>,
+    unused_ids: Vec<ModuleId>,
+    decisions: Decisions,
+}
+
+/// What a batch of edits did.
+#[derive(Default)]
+pub struct Update {
+    /// The modules that came, went or changed, with their earlier versions.
+    pub replaced: Vec<(ModuleId, Option<LinkedModule>)>,
+    /// The modules whose imports changed, with their earlier imports.
+    pub reimported: Vec<(ModuleId, Arc<Imports>)>,
+    /// The symbols that came to life or died.
+    pub flipped: Vec<Guid>,
+    /// The modules whose index files may differ.
+    pub stale_indexes: Vec<ModuleId>,
+}
+
+impl ThinLink {
+    pub fn new(settings: ThinLinkSettings) -> Self {
+        Self::with_database(Database::default(), settings)
+    }
+
+    /// Reports each of salsa's events to `log`.
+    pub fn with_event_log(
+        settings: ThinLinkSettings,
+        log: impl Fn(salsa::Event) + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_database(Database::with_event_log(Box::new(log)), settings)
+    }
+
+    /// Picks up an earlier run. `saved` holds the id and the imports that each of `modules` had in it.
+    /// Salsa's memos stay empty until an edit needs them.
+    pub fn restore(
+        settings: ThinLinkSettings,
+        modules: &[LinkedModule],
+        saved: Vec<(ModuleId, Imports)>,
+    ) -> Self {
+        let mut thin_link = Self::new(settings);
+        let taken: IdSet<ModuleId> = saved.iter().map(|&(id, _)| id).collect();
+        for _ in 0..taken.iter().last().map_or(0, |last| last.0 + 1) {
+            let id = thin_link.add_module();
+            thin_link.unused_ids.extend((!taken.contains(id)).then_some(id));
+        }
+        thin_link.ids =
+            modules.iter().zip(&saved).map(|(module, &(id, _))| (module.key.clone(), id)).collect();
+        thin_link.apply(modules, Some(saved));
+        thin_link
+    }
+
+    fn with_database(db: Database, settings: ThinLinkSettings) -> Self {
+        Link::new(&db, settings.clone(), Vec::new(), Vec::new());
+        let decisions = Decisions { link: WholeLink::new(settings), ..Decisions::default() };
+        Self { db, inputs: Vec::new(), ids: HashMap::new(), unused_ids: Vec::new(), decisions }
+    }
+
+    pub fn decisions(&self) -> &Decisions {
+        &self.decisions
+    }
+
+    /// Brings the decisions up to date with `modules`, the whole link in link order.
+    pub fn update(&mut self, modules: &[LinkedModule]) -> Update {
+        self.apply(modules, None)
+    }
+
+    #[instrument(name = "thin link", level = "debug", skip_all)]
+    fn apply(&mut self, modules: &[LinkedModule], saved: Option<Vec<(ModuleId, Imports)>>) -> Update {
+        let mut changes = Changes::default();
+        let order_before = self.decisions.link.graph.order.clone();
+        let replaced = debug_span!("load").in_scope(|| self.load(modules, &mut changes));
+        if replaced.is_empty() && order_before == self.decisions.link.graph.order {
+            return Update::default();
+        }
+        self.decisions.canonical_liveness = OnceLock::new();
+        let traits_before = self.decisions.link.traits.clone();
+        let fallout = self.decisions.link.repair(&mut changes);
+
+        let link = Link::get(&self.db);
+        if link.modules(&self.db).len() != self.inputs.len() {
+            link.set_modules(&mut self.db).to(self.inputs.clone());
+        }
+        let mut schedule = Schedule::new(&mut self.db, &self.inputs, &mut self.decisions, &changes);
+        schedule.note_link(&traits_before, &replaced);
+        schedule.set_facts(&fallout);
+        let reimported = schedule.decide_imports(saved);
+        schedule.decide_outcomes();
+        schedule.propagate_function_attributes();
+        schedule.resolve_types();
+        let stale_indexes = schedule.stale_indexes();
+
+        let graph = &self.decisions.link.graph;
+        let gone = replaced.iter().map(|&(id, _)| id).filter(|&id| graph.modules[id].linked.is_none());
+        self.unused_ids.extend(gone);
+        let flipped = fallout.flipped.iter().map(|symbol| graph.symbols[symbol].guid).collect();
+        Update { replaced, reimported, flipped, stale_indexes }
+    }
+
+    fn load(
+        &mut self,
+        modules: &[LinkedModule],
+        changes: &mut Changes,
+    ) -> Vec<(ModuleId, Option<LinkedModule>)> {
+        let mut order = Vec::with_capacity(modules.len());
+        let mut edited = Vec::new();
+        for (rank, module) in modules.iter().enumerate() {
+            let graph = &self.decisions.link.graph;
+            let is_unchanged =
+                |&id: &ModuleId| graph.modules[id].linked.as_ref().is_some_and(|old| is_same(old, module));
+            // Nearly always a module is where it was, and its key need not be hashed.
+            let unchanged = graph.order.get(rank).copied().filter(is_unchanged);
+            let id = unchanged
+                .or_else(|| self.ids.get(&module.key).copied().filter(is_unchanged))
+                .unwrap_or_else(|| {
+                    let id = self.id_for(&module.key);
+                    edited.push((id, module));
+                    id
+                });
+            order.push(id);
+        }
+
+        let link = &mut self.decisions.link;
+        let mut replaced = Vec::new();
+        let staying: IdSet<ModuleId> = order.iter().copied().collect();
+        for id in link.graph.order.clone().into_iter().filter(|&id| !staying.contains(id)) {
+            self.ids.remove(&link.graph.linked(id).key);
+            replaced.push((id, link.load(id, None, changes)));
+        }
+        if link.graph.order.is_empty() {
+            link.graph.reserve(modules.iter().map(|linked| linked.module().summary.guids.len()).sum());
+        }
+        link.graph.set_order(order, changes);
+        replaced.extend(
+            edited.into_iter().map(|(id, module)| (id, link.load(id, Some(module.clone()), changes))),
+        );
+        replaced
+    }
+
+    fn id_for(&mut self, key: &ModuleKey) -> ModuleId {
+        if let Some(&id) = self.ids.get(key) {
+            return id;
+        }
+        let id = self.unused_ids.pop().unwrap_or_else(|| self.add_module());
+        self.ids.insert(key.clone(), id);
+        id
+    }
+
+    fn add_module(&mut self) -> ModuleId {
+        let id = self.decisions.link.graph.add_module();
+        self.decisions.modules.push(Decided::default());
+        self.inputs.push(Module::new(&self.db, id));
+        id
+    }
+}
+
+/// The resolver keeps a module's `Arc`s while it does not change, and equal pointers are compared no further.
+fn is_same(old: &LinkedModule, new: &LinkedModule) -> bool {
+    Arc::ptr_eq(&old.unit, &new.unit)
+        && (Arc::ptr_eq(&old.resolutions, &new.resolutions) || old.resolutions == new.resolutions)
+        && (Arc::ptr_eq(&old.identifier, &new.identifier)
+            || old.identifier == new.identifier && old.key == new.key)
+}
