@@ -3,7 +3,7 @@
 mod reader;
 mod writer;
 
-pub use reader::{Block, BlockInfo, Entry, Record, SubBlock};
+pub use reader::{Block, BlockInfo, Entry, Record, SubBlock, packed_lengths};
 pub use writer::{AbbreviationId, Writer};
 
 pub const MAGIC: [u8; 4] = *b"BC\xC0\xDE";

@@ -4,6 +4,8 @@ pub mod block {
     pub const BLOCKINFO: u32 = 0;
     pub const MODULE: u32 = 8;
     pub const CONSTANTS: u32 = 11;
+    pub const FUNCTION: u32 = 12;
+    pub const METADATA: u32 = 15;
     pub const MODULE_STRTAB: u32 = 19;
     pub const GLOBALVAL_SUMMARY: u32 = 20;
     pub const STRTAB: u32 = 23;
@@ -26,6 +28,8 @@ pub mod module {
 
 pub mod constants {
     pub const SETTYPE: u32 = 1;
+    pub const NULL: u32 = 2;
+    pub const INTEGER: u32 = 4;
     pub const AGGREGATE: u32 = 7;
     pub const CE_CAST: u32 = 11;
 }

@@ -12,16 +12,26 @@ pub(crate) struct Globals<'a> {
     pub source_name: BString,
     pub hash: ModuleHash,
     pub summary: Option<(LtoKind, SubBlock<'a>)>,
-    constants: Option<SubBlock<'a>>,
-    block_info: Option<SubBlock<'a>>,
+    pub constants: Option<SubBlock<'a>>,
+    pub block_info: Option<SubBlock<'a>>,
+    pub metadata: Option<SubBlock<'a>>,
+    /// In the order of the functions that have one.
+    pub bodies: Vec<SubBlock<'a>>,
 }
 
 pub(crate) struct Global {
     pub kind: GlobalKind,
     pub name: Span,
     pub is_local: bool,
-    /// For a variable, one more than the value id of its initialiser, or zero.
+    /// For a variable, one more than the value id of its initialiser, or zero. For a function, zero if it has
+    /// a body.
     initializer: u64,
+}
+
+impl Global {
+    pub fn has_body(&self) -> bool {
+        self.kind == GlobalKind::Function && self.initializer == 0
+    }
 }
 
 /// In the order of the symbol table.
@@ -42,6 +52,8 @@ impl<'a> Globals<'a> {
             summary: None,
             constants: None,
             block_info: None,
+            metadata: None,
+            bodies: Vec::new(),
         };
         let mut module = module.enter(&BlockInfo::default());
         let mut record = Record::default();
@@ -64,6 +76,8 @@ impl<'a> Globals<'a> {
     fn note_block(&mut self, child: SubBlock<'a>) {
         match child.id {
             block::BLOCKINFO => self.block_info = Some(child),
+            block::METADATA => self.metadata = Some(child),
+            block::FUNCTION => self.bodies.push(child),
             block::CONSTANTS => self.constants = Some(child),
             block::GLOBALVAL_SUMMARY => self.summary = Some((LtoKind::Thin, child)),
             block::FULL_LTO_GLOBALVAL_SUMMARY => self.summary = Some((LtoKind::Full, child)),

@@ -206,6 +206,13 @@ impl<'a> Block<'a> {
     }
 }
 
+/// Numbers packed end to end in chunks of six bits, as a metadata block stores the lengths of its strings.
+/// They are zero past the end.
+pub fn packed_lengths(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    let mut bits = Bits { bytes, position: 0 };
+    std::iter::repeat_with(move || bits.vbr(6))
+}
+
 /// A code and other scalars, then at most one array or blob. Elements take at least one bit, so the size of the
 /// input bounds an array's length.
 fn is_well_formed(encodings: &[Encoding]) -> bool {
