@@ -18,7 +18,7 @@ pub mod module {
     pub const GLOBALVAR: u32 = 7;
     pub const FUNCTION: u32 = 8;
     pub const ALIAS: u32 = 14;
-    pub const IFUNC: u32 = 15;
+    pub const IFUNC: u32 = 18;
     pub const SOURCE_FILENAME: u32 = 16;
     pub const HASH: u32 = 17;
 
