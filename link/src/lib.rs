@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod glob;
 mod input;
+mod llvm_spelling;
 mod resolution;
 mod resolve;
 mod script;

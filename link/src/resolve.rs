@@ -86,9 +86,9 @@ impl Resolver {
                 tracing::debug!(reason, "replaying the link");
                 let (names, known) =
                     if is_cluttered { Default::default() } else { self.outcome.link.recycle() };
-                self.outcome = Outcome::new(Link::replay(&self.command, names, known, files)?)?;
+                let link = files.sweep(|files| Link::replay(&self.command, names, known, files))?;
+                self.outcome = Outcome::new(link)?;
                 self.modules = Modules::new(&self.outcome, &self.command, &self.modules)?;
-                self.cache.retain(|path| self.outcome.link.readers.contains_key(path));
                 self.replays += 1;
                 if is_cluttered {
                     self.name_limit = name_limit(&self.outcome);

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::BString;
 use hashbrown::HashSet;
@@ -41,7 +41,7 @@ pub fn has_bitcode(command: &CommandLine) -> bool {
 struct Sniffer<'a> {
     search: Search<'a>,
     fat_objects: bool,
-    seen: HashSet<std::path::PathBuf>,
+    seen: HashSet<PathBuf>,
 }
 
 impl Sniffer<'_> {

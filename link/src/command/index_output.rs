@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 
-use super::CommandLine;
+use super::{CommandLine, CommandOption};
 use crate::error::{Result, invalid};
 
 /// All paths are as lld spells them, so relative ones start at [`CommandLine::directory`].
@@ -27,7 +27,10 @@ impl IndexOutput {
         let (old_suffix, new_suffix) = replacement(command, "thinlto-object-suffix-replace")?;
         let (old_prefix, prefixes) = replacement(command, "thinlto-prefix-replace")?;
         let (new_prefix, object_prefix) = prefixes.split_once_str(";").unwrap_or((prefixes, b""));
-        let list = command.all("thinlto-index-only").rfind(|option| !option.value.is_empty());
+        let is_bare =
+            |option: &CommandOption| option.value.is_empty() && !command.quote(option).ends_with('=');
+        let list = command.all("thinlto-index-only").rfind(|option| !is_bare(option));
+        let list = list.filter(|option| !option.value.is_empty());
         if !object_prefix.is_empty() && list.is_none() {
             return Err(invalid!("--thinlto-prefix-replace=old;new;objects needs --thinlto-index-only=FILE"));
         }

@@ -185,3 +185,27 @@ pub(super) const LLVM_OPTIONS: &Table = &[
     ),
     (Class::NeedsLld, "print-imports print-import-failures stats time-passes dump-thin-cg-sccs"),
 ];
+
+#[cfg(test)]
+mod tests {
+    use thindb_testkit::{Project, tools};
+
+    use super::*;
+
+    fn complaints(table: &Table, spell: impl Fn(&str) -> String) -> String {
+        let words = table.iter().flat_map(|(_, words)| words.split_whitespace());
+        let project = Project::new();
+        let output =
+            tools::attempt(project.command(tools::LLD).arg("--error-limit=0").args(words.map(spell)));
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    }
+
+    #[test]
+    fn lld_knows_every_keyword_and_llvm_option() {
+        let keywords =
+            complaints(Z_KEYWORDS, |word| format!("-z{word}{}", if word.ends_with('=') { "0" } else { "" }));
+        assert!(!keywords.contains("unknown -z value"), "{keywords}");
+        let options = complaints(LLVM_OPTIONS, |name| format!("--mllvm=-{name}"));
+        assert!(!options.contains("Unknown command line argument"), "{options}");
+    }
+}

@@ -1,9 +1,10 @@
 //! Remembers what [`Files`] has answered, so that an update asks only about what changed.
 
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::error::Result;
 use crate::{Files, InputFile};
@@ -11,15 +12,10 @@ use crate::{Files, InputFile};
 #[derive(Default)]
 pub(super) struct Cache {
     loaded: HashMap<PathBuf, Result<Arc<InputFile>>>,
+    /// What the replay under way has not asked for yet.
+    unclaimed: HashMap<PathBuf, Result<Arc<InputFile>>>,
     exists: HashMap<PathBuf, bool>,
     texts: HashMap<PathBuf, Result<Arc<[u8]>>>,
-}
-
-impl Cache {
-    /// Lets go of the objects and archives that the link no longer uses.
-    pub fn retain(&mut self, is_used: impl Fn(&Path) -> bool) {
-        self.loaded.retain(|path, file| is_used(path) || matches!(file.as_deref(), Ok(InputFile::Script(_))));
-    }
 }
 
 pub(super) struct CachedFiles<'a> {
@@ -41,15 +37,28 @@ impl CachedFiles<'_> {
         self.load(&inputs);
         only_inputs.then_some(inputs)
     }
+
+    /// Lets go of the inputs that `replay` does not load.
+    pub fn sweep<T>(&mut self, replay: impl FnOnce(&mut Self) -> T) -> T {
+        self.cache.unclaimed = mem::take(&mut self.cache.loaded);
+        let result = replay(self);
+        self.cache.unclaimed = HashMap::new();
+        result
+    }
 }
 
 impl Files for CachedFiles<'_> {
     fn load(&mut self, paths: &[PathBuf]) -> Vec<Result<Arc<InputFile>>> {
-        let loaded = &mut self.cache.loaded;
-        let mut missing: Vec<_> = paths.iter().filter(|path| !loaded.contains_key(*path)).cloned().collect();
+        let Cache { loaded, unclaimed, .. } = self.cache;
+        let (mut missing, mut seen) = (Vec::new(), HashSet::new());
+        for path in paths {
+            if let Some((path, file)) = unclaimed.remove_entry(path) {
+                loaded.insert(path, file);
+            } else if !loaded.contains_key(path) && seen.insert(path) {
+                missing.push(path.clone());
+            }
+        }
         if !missing.is_empty() {
-            let mut seen = hashbrown::HashSet::new();
-            missing.retain(|path| seen.insert(path.clone()));
             let files = self.files.load(&missing);
             loaded.extend(missing.into_iter().zip(files));
         }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
+use hashbrown::HashSet;
 
 use super::file::{FileKind, LinkFile, MemberPlace};
 use crate::error::{Result, invalid, unmodelled};
 use crate::script::{self, Command};
 use crate::search::{Found, Search, thin_member_path};
-use crate::{CommandLine, Content, Files, InputFile, InputKind, InputMode, Unit};
+use crate::{CommandLine, Content, Digest, Files, InputFile, InputKind, InputMode, Unit};
 
 /// A position among the discovered files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +41,7 @@ pub(super) struct Discovery<'a> {
     command: &'a CommandLine,
     search: Search<'a>,
     source: &'a mut dyn Files,
+    dependent_objects: HashSet<Digest>,
     pub listings: Vec<Listing>,
     pub files: Vec<LinkFile>,
     /// What the scripts and `--defsym` say about symbols, in order.
@@ -60,8 +62,8 @@ struct Place {
 impl<'a> Discovery<'a> {
     pub fn run(command: &'a CommandLine, source: &'a mut dyn Files) -> Result<Self> {
         let search = Search::new(command);
-        let mut this =
-            Self { command, search, source, listings: Vec::new(), files: Vec::new(), script: Vec::new() };
+        let (dependent_objects, listings, files, script) = Default::default();
+        let mut this = Self { command, search, source, dependent_objects, listings, files, script };
         let batch = this.load_batch();
         for (position, (input, loaded)) in command.inputs().iter().zip(batch).enumerate() {
             let place = Place { mode: input.mode, input: Some(position), script_depth: 0 };
@@ -85,7 +87,13 @@ impl<'a> Discovery<'a> {
 
     pub fn add_dependent_library(&mut self, name: &[u8]) -> Result<()> {
         let found = self.search.dependent_library(name, self.source)?;
-        self.add(found, Place { mode: self.command.final_mode, input: None, script_depth: 0 })
+        let earlier = self.files.len();
+        self.add(found, Place { mode: self.command.final_mode, input: None, script_depth: 0 })?;
+        // lld links it once for each request, and never ends if the requests form a cycle.
+        let mut eager =
+            self.files[earlier..].iter().filter(|it| !it.lazy && it.kind != FileKind::SharedLibrary);
+        let repeated = eager.find(|file| !self.dependent_objects.insert(file.unit.digest));
+        repeated.map_or(Ok(()), |file| Err(unmodelled!("{file} is linked as a dependent library twice")))
     }
 
     /// Loads at once all the inputs that can be found without reading a script.

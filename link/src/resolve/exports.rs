@@ -1,7 +1,7 @@
 //! Version scripts, dynamic lists and `--exclude-libs`.
 
 use bstr::{BString, ByteSlice};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::file::LinkFile;
 use super::names::{NameId, Names};
@@ -155,7 +155,7 @@ impl ExportRules {
         names: &Names,
         takes_version: impl Fn(NameId) -> bool,
     ) -> Result<HashSet<NameId>> {
-        let (mut spelled, mut uncertain) = (hashbrown::HashMap::<Vec<u8>, NameId>::new(), Vec::new());
+        let (mut spelled, mut uncertain) = (HashMap::<Vec<u8>, NameId>::new(), Vec::new());
         if self.required.iter().any(|[pattern, _]| pattern.demangled) {
             for name in names.ids().filter(|&name| takes_version(name)) {
                 let spelling = llvm_spelling(names.text(name));

@@ -137,14 +137,35 @@ impl Fact {
 }
 
 impl Mention {
-    pub fn new(spelling: &[u8], action: Action, origin: Origin, traits: Traits, names: &mut Names) -> Self {
-        let (stem, version) = match spelling.find_byte(b'@') {
-            None => (spelling, Traits::empty()),
-            Some(at) if spelling.get(at + 1) == Some(&b'@') => (&spelling[..at], Traits::VERSION),
-            Some(_) => (spelling, Traits::VERSIONED),
-        };
-        Self { name: names.intern(stem), fact: Fact { action, origin, traits: traits | version } }
+    pub fn by_linker(spelling: &[u8], action: Action, traits: Traits, names: &mut Names) -> Self {
+        let (stem, version) = split_version(spelling);
+        Self {
+            name: names.intern(stem),
+            fact: Fact { action, origin: Origin::Linker, traits: traits | version },
+        }
     }
+}
+
+/// The name that a spelling resolves as.
+fn split_version(spelling: &[u8]) -> (&[u8], Traits) {
+    match spelling.find_byte(b'@') {
+        None => (spelling, Traits::empty()),
+        Some(at) if spelling.get(at + 1) == Some(&b'@') => (&spelling[..at], Traits::VERSION),
+        Some(_) => (spelling, Traits::VERSIONED),
+    }
+}
+
+fn intern_symbols<'a>(
+    symbols: impl Iterator<Item = (&'a [u8], (Action, Traits))>,
+    origin: Origin,
+    names: &mut Names,
+) -> Vec<Mention> {
+    let symbols = symbols.map(|(spelling, (action, traits))| {
+        let (stem, version) = split_version(spelling);
+        (stem, Fact { action, origin, traits: traits | version })
+    });
+    let (stems, facts): (Vec<_>, Vec<_>) = symbols.unzip();
+    names.intern_all(&stems).into_iter().zip(facts).map(|(name, fact)| Mention { name, fact }).collect()
 }
 
 /// One mention for each symbol, in order, and then one for each comdat that no symbol claims.
@@ -153,11 +174,10 @@ pub(super) fn of_bitcode(module: &Module, names: &mut Names) -> Vec<Mention> {
     let family = Family::of(&module.triple);
     let signatures = table.comdats.iter().map(|comdat| comdat.deduplicates.then(|| table.text(comdat.name)));
     let mut comdats = Comdats::new(signatures);
-    let mut mentions = Vec::with_capacity(table.symbols.len());
-    for symbol in &table.symbols {
+    let symbols = table.symbols.iter().map(|symbol| (table.text(symbol.name), describe_bitcode(symbol)));
+    let mut mentions = intern_symbols(symbols, Origin::Bitcode, names);
+    for (symbol, mention) in table.symbols.iter().zip(&mut mentions) {
         let spelling = table.text(symbol.name);
-        let (action, traits) = describe_bitcode(symbol);
-        let mut mention = Mention::new(spelling, action, Origin::Bitcode, traits, names);
         let ir_name = table.text(symbol.ir_name);
         let renamed = symbol.ir_name != symbol.name && ir_name != spelling;
         let by_ir_name = match renamed || mention.fact.traits.contains(Traits::VERSIONED) {
@@ -167,10 +187,9 @@ pub(super) fn of_bitcode(module: &Module, names: &mut Names) -> Vec<Mention> {
         let is_libcall = by_ir_name.and_then(NameId::libcall).map_or(Some(false), |it| it.exists_in(family));
         mention.fact.traits |= Traits::HAS_OTHER_IR_NAME.when(renamed)
             | is_libcall.map_or(Traits::PERHAPS_USED, |certain| Traits::USED.when(certain));
-        if let Some(comdat) = symbol.comdat().filter(|_| action != Action::Refer) {
-            comdats.join(comdat, &mut mention, names);
+        if let Some(comdat) = symbol.comdat().filter(|_| mention.fact.action != Action::Refer) {
+            comdats.join(comdat, spelling, mention, names);
         }
-        mentions.push(mention);
     }
     mentions.extend(comdats.unclaimed(Origin::Bitcode, names));
     mentions
@@ -179,14 +198,12 @@ pub(super) fn of_bitcode(module: &Module, names: &mut Names) -> Vec<Mention> {
 /// Likewise for a native object or shared library.
 pub(super) fn of_elf(elf: &ElfFile, origin: Origin, names: &mut Names) -> Vec<Mention> {
     let mut comdats = Comdats::new(elf.comdats.iter().map(|&signature| Some(elf.text(signature))));
-    let mut mentions = Vec::with_capacity(elf.symbols.len());
-    for symbol in &elf.symbols {
-        let (action, traits) = describe_elf(symbol);
-        let mut mention = Mention::new(elf.text(symbol.name), action, origin, traits, names);
+    let symbols = elf.symbols.iter().map(|symbol| (elf.text(symbol.name), describe_elf(symbol)));
+    let mut mentions = intern_symbols(symbols, origin, names);
+    for (symbol, mention) in elf.symbols.iter().zip(&mut mentions) {
         if let Placement::Comdat(comdat) = symbol.placement {
-            comdats.join(comdat as usize, &mut mention, names);
+            comdats.join(comdat as usize, elf.text(symbol.name), mention, names);
         }
-        mentions.push(mention);
     }
     mentions.extend(comdats.unclaimed(origin, names));
     mentions
@@ -238,9 +255,9 @@ impl<'a> Comdats<'a> {
         Self(signatures.map(|signature| Comdat { signature, claimed: false }).collect())
     }
 
-    fn join(&mut self, comdat: usize, member: &mut Mention, names: &mut Names) {
+    fn join(&mut self, comdat: usize, spelling: &[u8], member: &mut Mention, names: &mut Names) {
         let Some(Comdat { signature: Some(signature), claimed }) = self.0.get_mut(comdat) else { return };
-        if names.text(member.name) == *signature {
+        if spelling == *signature && !member.fact.traits.contains(Traits::DEFAULT_VERSION) {
             member.fact.traits |= Traits::CLAIMS_COMDAT;
             *claimed = true;
             return;

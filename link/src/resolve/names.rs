@@ -1,9 +1,7 @@
 //! Gives each symbol name a dense id.
 
-use std::hash::BuildHasher;
-
-use hashbrown::hash_table::Entry;
-use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
+use hashbrown::{HashSet, HashTable};
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::target::Libcall;
 
@@ -25,23 +23,27 @@ pub(super) struct Names {
     text: Vec<u8>,
     /// Where each name starts in `text`, and where the last one ends.
     bounds: Vec<usize>,
-    table: HashTable<Slot>,
-    hasher: DefaultHashBuilder,
+    table: HashTable<(Fingerprint, NameId)>,
     /// Names whose fate bears on other names, so that they cannot be resolved again on their own.
     entangled: HashSet<NameId>,
     /// `__start_SECTION` and `__stop_SECTION`.
     section_bounds: Vec<NameId>,
 }
 
-/// Holds the hash so that the table can grow without reading the names.
-struct Slot {
-    hash: u32,
-    name: NameId,
-}
+/// Stands for a name, which spares each look-up two cache misses. With 96 bits, a collision is far less likely
+/// than one between LLVM's own 64-bit GUIDs.
+#[derive(Clone, Copy, PartialEq)]
+struct Fingerprint([u32; 3]);
 
-/// The table takes its bucket from the low bits and its tag from the high ones.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+impl Fingerprint {
+    fn of(text: &[u8]) -> Self {
+        let hash = xxh3_128(text);
+        Self([hash as u32, (hash >> 32) as u32, (hash >> 64) as u32])
+    }
+
+    fn hash(self) -> u64 {
+        u64::from(self.0[0]) | u64::from(self.0[1]) << 32
+    }
 }
 
 impl Default for Names {
@@ -50,7 +52,6 @@ impl Default for Names {
             text: Vec::new(),
             bounds: vec![0],
             table: HashTable::new(),
-            hasher: DefaultHashBuilder::default(),
             entangled: HashSet::new(),
             section_bounds: Vec::new(),
         };
@@ -75,21 +76,33 @@ impl Names {
     }
 
     pub fn find(&self, text: &[u8]) -> Option<NameId> {
-        let hash = self.hasher.hash_one(text) as u32;
-        self.table.find(widen(hash), |slot| self.text(slot.name) == text).map(|slot| slot.name)
+        self.look_up(Fingerprint::of(text))
     }
 
     pub fn intern(&mut self, text: &[u8]) -> NameId {
-        let hash = self.hasher.hash_one(text) as u32;
+        self.insert(text, Fingerprint::of(text))
+    }
+
+    /// Looks all the names up in one tight loop, where the cache misses overlap.
+    pub fn intern_all(&mut self, texts: &[&[u8]]) -> Vec<NameId> {
+        let fingerprints: Vec<_> = texts.iter().map(|text| Fingerprint::of(text)).collect();
+        let known: Vec<_> = fingerprints.iter().map(|&fingerprint| self.look_up(fingerprint)).collect();
+        let all = known.into_iter().zip(texts).zip(fingerprints);
+        all.map(|((known, text), fingerprint)| known.unwrap_or_else(|| self.insert(text, fingerprint)))
+            .collect()
+    }
+
+    #[inline]
+    fn look_up(&self, fingerprint: Fingerprint) -> Option<NameId> {
+        self.table.find(fingerprint.hash(), |(other, _)| *other == fingerprint).map(|&(_, name)| name)
+    }
+
+    fn insert(&mut self, text: &[u8], fingerprint: Fingerprint) -> NameId {
+        if let Some(known) = self.look_up(fingerprint) {
+            return known;
+        }
         let name = NameId(self.len() as u32);
-        let is_equal = |slot: &Slot| {
-            let index = slot.name.index();
-            slot.hash == hash && self.text[self.bounds[index]..self.bounds[index + 1]] == *text
-        };
-        match self.table.entry(widen(hash), is_equal, |slot| widen(slot.hash)) {
-            Entry::Occupied(known) => return known.get().name,
-            Entry::Vacant(vacant) => vacant.insert(Slot { hash, name }),
-        };
+        self.table.insert_unique(fingerprint.hash(), (fingerprint, name), |(other, _)| other.hash());
         self.text.extend_from_slice(text);
         self.bounds.push(self.text.len());
         if bounded_section(text).is_some() {

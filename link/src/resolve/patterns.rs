@@ -5,9 +5,9 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::state::{Marks, State};
-use crate::demangle::LlvmSpelling;
 use crate::error::{Result, unmodelled};
 use crate::glob::Glob;
+use crate::llvm_spelling::LlvmSpelling;
 use crate::script::Pattern;
 
 #[derive(Default)]

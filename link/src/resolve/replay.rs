@@ -8,7 +8,7 @@ use object::elf::Machine;
 
 use super::discovery::{Discovery, FileId};
 use super::file::{FileKind, LinkFile};
-use super::mention::{Action, Mention, Origin, Traits};
+use super::mention::{Action, Mention, Traits};
 use super::names::{NameId, Names};
 use super::state::{Marks, Source, State};
 use super::timeline::{Moment, Pass, Progress, Time, Timeline};
@@ -84,7 +84,7 @@ impl<'a> Replay<'a> {
 
     /// Makes a mention in the linker's name, and extracts what that calls for.
     pub fn act(&mut self, spelling: &[u8], action: Action, traits: Traits) -> Result<()> {
-        let mention = Mention::new(spelling, action, Origin::Linker, traits, self.names);
+        let mention = Mention::by_linker(spelling, action, traits, self.names);
         let from = self.timeline.linker_mentions.len() as u32;
         self.timeline.linker_mentions.push(mention);
         self.states.resize(self.names.len(), State::default());

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use thindb_link::{CommandLine, DiskFiles, Resolver, has_bitcode};
+use thindb_link::{CommandLine, DiskFiles, LinkError, Resolver, has_bitcode};
 use thindb_testkit::{Producer, Project};
 
 use crate::fixture::{object, object_for, project};
@@ -155,6 +155,8 @@ fn dependent_libraries() {
     project.archive("libsecond.a", &["g.o"]);
     agree(&project, &["main.o -L.", "main.o -L. --no-dependent-libraries", "main.o -L. -r"]);
     agree(&project, &["--start-lib main.o --end-lib -L."]);
+    object(&project, "cycle.o", "lib:cycle.o");
+    assert!(matches!(resolve(&line(&project, "cycle.o")), Err(LinkError::Unmodelled(_))));
     both_reject(&project, "lost.o", "lost.o: cannot find the dependent library absent");
 }
 
