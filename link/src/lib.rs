@@ -1,7 +1,8 @@
 //! Understands lld command lines and resolves symbols as lld does.
 //!
 //! [`CommandLine`] parses the arguments, [`InputFile`] parses one file, and [`Resolver`] puts them together,
-//! reading through [`Files`]. Whatever cannot be modelled exactly is [`LinkError::Unmodelled`], never a guess.
+//! reading through [`Files`]. Whatever cannot be modelled exactly is [`LinkError::Unmodelled`], never a
+//! guess.
 
 mod command;
 mod demangle;

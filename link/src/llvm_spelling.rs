@@ -26,13 +26,14 @@ const SPECIAL_NAMES: [(&str, &str); 7] = [
 ];
 
 /// Every word that LLVM may print for a C++ name although the mangled name does not hold it.
-const VOCABULARY: &str = "std allocator basic string istream ostream iostream char traits void wchar bool \
-    unsigned signed short int long float double bfloat Float BitInt Accum Fract Sat decimal half auto decltype \
-    nullptr const volatile restrict complex imaginary vector pixel struct union enum typename template requires \
-    operator new delete co await sizeof alignof typeid noexcept throw static dynamic reinterpret cast true false \
-    this friend lambda unnamed anonymous namespace abi block literal invocation function enable if vtable VTT \
-    typeinfo name for construction in guard variable reference temporary thread local initialization wrapper \
-    routine non virtual covariant return thunk to parameter object initializer module at offset transaction \
+const VOCABULARY: &str = "
+    std allocator basic string istream ostream iostream char traits void wchar bool unsigned signed short
+    int long float double bfloat Float BitInt Accum Fract Sat decimal half auto decltype nullptr const
+    volatile restrict complex imaginary vector pixel struct union enum typename template requires operator
+    new delete co await sizeof alignof typeid noexcept throw static dynamic reinterpret cast true false this
+    friend lambda unnamed anonymous namespace abi block literal invocation function enable if vtable VTT
+    typeinfo name for construction in guard variable reference temporary thread local initialization wrapper
+    routine non virtual covariant return thunk to parameter object initializer module at offset transaction
     clone subobject ull fp TT id inf nan";
 
 impl<'a> LlvmSpelling<'a> {
@@ -98,8 +99,8 @@ fn certain_start(mangled: &str) -> (String, bool) {
     let Some(ours) = demangle_cpp(&subject).filter(|_| is_ordinary && !mangled.contains(['.', '$'])) else {
         return phrase(intro);
     };
-    // The demanglers disagree even on the start of names that involve a local entity, a conversion, an inherited
-    // constructor or a parameter pack in the style of old GCC.
+    // The demanglers disagree even on the start of names that involve a local entity, a conversion, an
+    // inherited constructor or a parameter pack in the style of old GCC.
     if has_code(&subject[2..], &["Z", "cv", "CI", "II"]) {
         return phrase(intro);
     }

@@ -5,8 +5,8 @@
 //!    leave a `timeline`, and with it a history for each name.
 //! 3. `settle` and `conclude` turn each history, on its own, into resolutions.
 //!
-//! After an edit, `repair` rewrites a few histories and repeats phase 3 for those. The rules for a single name
-//! are in `state`, which all of them share.
+//! After an edit, `repair` rewrites a few histories and repeats phase 3 for those. The rules for a single
+//! name are in `state`, which all of them share.
 
 mod cache;
 mod conclude;

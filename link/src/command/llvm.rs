@@ -52,7 +52,8 @@ fn unsigned(value: &str) -> Result<u32> {
     number.ok_or_else(|| invalid!("expected an unsigned integer"))
 }
 
-/// LLVM rounds twice, through a double. It accepts more spellings, and values whose effect C++ leaves undefined.
+/// LLVM rounds twice, through a double. It accepts more spellings, and values whose effect C++ leaves
+/// undefined.
 fn factor(value: &str) -> Result<f32> {
     let factor = value.parse::<f64>().ok().map(|double| double as f32);
     let factor = factor.filter(|factor| factor.is_finite() && *factor >= 0.0);

@@ -73,11 +73,12 @@ pub(super) const OPTIONS: &Table = &[
     ),
     (
         Class::NeedsLld,
-        "help version -v|-V verbose trace|-t trace-symbol=|-y+ --reproduce= --why-extract=* print-archive-stats=*
-         --warn-backrefs warn-common --time-trace|--time-trace=*|plugin-opt=time-trace=* plugin-opt=stats-file=*
+        "help version -v|-V verbose trace|-t trace-symbol=|-y+ --reproduce= --why-extract=*
+         print-archive-stats=* --warn-backrefs warn-common
+         --time-trace|--time-trace=*|plugin-opt=time-trace=* plugin-opt=stats-file=*
          save-temps|--save-temps=*|plugin-opt=save-temps --lto-obj-path=*|plugin-opt=obj-path=*
-         --lto-emit-asm|plugin-opt=emit-asm --lto-emit-llvm|plugin-opt=emit-llvm
-         --thinlto-emit-index-files --thinlto-single-module=* --thinlto-distributor=*",
+         --lto-emit-asm|plugin-opt=emit-asm --lto-emit-llvm|plugin-opt=emit-llvm --thinlto-emit-index-files
+         --thinlto-single-module=* --thinlto-distributor=*",
     ),
     (
         Class::Unmodelled,
@@ -116,23 +117,24 @@ pub(super) const OPTIONS: &Table = &[
          no-undefined [no-]allow-shlib-undefined unresolved-symbols= error-unresolved-symbols
          warn-unresolved-symbols --error-limit= --error-handling-script= [no-]demangle --vs-diagnostics
          --color-diagnostics|--color-diagnostics=* --no-color-diagnostics --[no-]warn-ifunc-textrel
-         --[no-]warn-symbol-ordering no-warn-mismatch --[no-]check-dynamic-relocations Map= print-map|-M --cref
-         [no-]print-gc-sections|--print-gc-sections=* [no-]print-icf-sections print-memory-usage
+         --[no-]warn-symbol-ordering no-warn-mismatch --[no-]check-dynamic-relocations Map= print-map|-M
+         --cref [no-]print-gc-sections|--print-gc-sections=* [no-]print-icf-sections print-memory-usage
          print-symbol-order= --why-live=",
     ),
     (
         Class::Irrelevant,
         // Defaults, and settings of a feature that another option turns on.
-        "--no-fortran-common --no-warn-backrefs --warn-backrefs-exclude= no-warn-common --time-trace-granularity=
-         --no-lto-validate-all-vtables-have-type-infos --lto-known-safe-vtables= --thinlto-distributor-arg=
-         --thinlto-remote-compiler=* --thinlto-remote-compiler-arg= --thinlto-remote-compiler-prepend-arg=",
+        "--no-fortran-common --no-warn-backrefs --warn-backrefs-exclude= no-warn-common
+         --time-trace-granularity= --no-lto-validate-all-vtables-have-type-infos --lto-known-safe-vtables=
+         --thinlto-distributor-arg= --thinlto-remote-compiler=* --thinlto-remote-compiler-arg=
+         --thinlto-remote-compiler-prepend-arg=",
     ),
     (
         Class::Irrelevant,
         // lld accepts these for the sake of other linkers, and does nothing.
         "plugin= plugin-opt=thinlto* plugin-opt=-fresolution=* plugin-opt=-pass-through=* -d -g -G+ long-plt
-         --no-add-needed no-copy-dt-needed-entries no-ctors-in-init-array no-keep-memory secure-plt sort-common
-         stats warn-execstack warn-once warn-shared-textrel",
+         --no-add-needed no-copy-dt-needed-entries no-ctors-in-init-array no-keep-memory secure-plt
+         sort-common stats warn-execstack warn-once warn-shared-textrel",
     ),
 ];
 
@@ -141,16 +143,17 @@ pub(super) const Z_KEYWORDS: &Table = &[
     (Class::Modelled, "muldefs"),
     (
         Class::Irrelevant,
-        "now lazy relro norelro execstack noexecstack nognustack text notext defs undefs origin global initfirst
-         interpose nodefaultlib nodelete nodlopen rodynamic wxneeded nobtcfi rel rela combreloc nocombreloc
-         copyreloc nocopyreloc pack-relative-relocs nopack-relative-relocs dynamic-undefined-weak
-         nodynamic-undefined-weak ifunc-noplt hazardplt retpolineplt separate-code noseparate-code
-         separate-loadable-segments sectionheader nosectionheader start-stop-gc nostart-stop-gc
-         keep-text-section-prefix nokeep-text-section-prefix keep-data-section-prefix nokeep-data-section-prefix
-         lrodata-after-bss nolrodata-after-bss force-bti force-ibt shstk pac-plt nopac-plt
-         max-page-size= common-page-size= stack-size= start-stop-visibility= dead-reloc-in-nonalloc= gcs= zicfilp=
-         zicfiss= bti-report= cet-report= execute-only-report= gcs-report= gcs-report-dynamic= pauth-report=
-         zicfilp-unlabeled-report= zicfilp-func-sig-report= zicfiss-report=",
+        "now lazy relro norelro execstack noexecstack nognustack text notext defs undefs origin global
+         initfirst interpose nodefaultlib nodelete nodlopen rodynamic wxneeded nobtcfi rel rela combreloc
+         nocombreloc copyreloc nocopyreloc pack-relative-relocs nopack-relative-relocs
+         dynamic-undefined-weak nodynamic-undefined-weak ifunc-noplt hazardplt retpolineplt separate-code
+         noseparate-code separate-loadable-segments sectionheader nosectionheader start-stop-gc
+         nostart-stop-gc keep-text-section-prefix nokeep-text-section-prefix keep-data-section-prefix
+         nokeep-data-section-prefix lrodata-after-bss nolrodata-after-bss force-bti force-ibt shstk pac-plt
+         nopac-plt max-page-size= common-page-size= stack-size= start-stop-visibility=
+         dead-reloc-in-nonalloc= gcs= zicfilp= zicfiss= bti-report= cet-report= execute-only-report=
+         gcs-report= gcs-report-dynamic= pauth-report= zicfilp-unlabeled-report= zicfilp-func-sig-report=
+         zicfiss-report=",
     ),
 ];
 
@@ -166,10 +169,11 @@ pub(super) const LLVM_OPTIONS: &Table = &[
     (
         Class::Backend,
         // What clang's driver derives from its own flags, then tuning that builds commonly pass by hand.
-        "function-sections data-sections unique-section-names debugger-tune strict-dwarf generate-arange-section
-         emulated-tls enable-tlsdesc stack-size-section call-graph-section crel implicit-mapsyms vector-library
-         enable-matrix global-isel no-integrated-as split-machine-functions enable-split-machine-functions
-         enable-jmc-instrument crash-diagnostics-dir pass-remarks pass-remarks-missed pass-remarks-analysis
+        "function-sections data-sections unique-section-names debugger-tune strict-dwarf
+         generate-arange-section emulated-tls enable-tlsdesc stack-size-section call-graph-section crel
+         implicit-mapsyms vector-library enable-matrix global-isel no-integrated-as split-machine-functions
+         enable-split-machine-functions enable-jmc-instrument crash-diagnostics-dir pass-remarks
+         pass-remarks-missed pass-remarks-analysis
 
          mcpu mattr code-model relocation-model float-abi target-abi frame-pointer fp-contract
          trap-unreachable dwarf-version generate-type-units emit-call-site-info addrsig

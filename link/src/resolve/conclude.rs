@@ -1,5 +1,5 @@
-//! Turns a name's fate into a [`Resolution`] for each bitcode symbol: first the bits that lld hands to LTO, then
-//! the conclusions that LTO draws from them.
+//! Turns a name's fate into a [`Resolution`] for each bitcode symbol: first the bits that lld hands to LTO,
+//! then the conclusions that LTO draws from them.
 
 use bstr::ByteSlice;
 use thindb_bitcode::LtoKind;

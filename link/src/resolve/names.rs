@@ -30,8 +30,8 @@ pub(super) struct Names {
     section_bounds: Vec<NameId>,
 }
 
-/// Stands for a name, which spares each look-up two cache misses. With 96 bits, a collision is far less likely
-/// than one between LLVM's own 64-bit GUIDs.
+/// Stands for a name, which spares each look-up two cache misses. With 96 bits, a collision is far less
+/// likely than one between LLVM's own 64-bit GUIDs.
 #[derive(Clone, Copy, PartialEq)]
 struct Fingerprint([u32; 3]);
 

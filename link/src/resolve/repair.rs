@@ -1,8 +1,8 @@
 //! Takes in an edit without replaying the link.
 //!
 //! The edited file's new mentions are put into the moments of its old ones, and the names whose histories now
-//! differ are folded again. If each still extracts the same files at the same events, a replay would have gone
-//! exactly as before, so only those names' resolutions can have changed.
+//! differ are folded again. If each still extracts the same files at the same events, a replay would have
+//! gone exactly as before, so only those names' resolutions can have changed.
 
 use std::collections::BTreeSet;
 use std::mem;

@@ -1,4 +1,5 @@
-//! Finds the symbols that assignments define and that expressions refer to. Values do not matter before layout.
+//! Finds the symbols that assignments define and that expressions refer to. Values do not matter before
+//! layout.
 
 use std::mem;
 

@@ -55,7 +55,8 @@ pub fn handed_over(project: &Project, arguments: &str, cause: &str) {
     }
 }
 
-/// Compares link order, identifiers, resolutions and the set of index files. Returns whether lld accepts the link.
+/// Compares link order, identifiers, resolutions and the set of index files. Returns whether lld accepts the
+/// link.
 #[track_caller]
 pub fn compare(link: &LinkCommand) -> bool {
     let scratch = tempfile::tempdir().unwrap();
