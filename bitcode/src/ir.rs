@@ -22,7 +22,7 @@ pub use self::operation::{Opcode, Operation, ValueId};
 pub use self::types::{Signature, Type, TypeId, Types};
 use crate::bitstream::{BlockInfo, Entry, Record, SubBlock};
 use crate::codes::{block, module};
-use crate::{Container, Error};
+use crate::{Container, Error, Span};
 
 /// One module, without its bodies.
 pub struct Ir<'a> {
@@ -58,6 +58,7 @@ impl<'a> Ir<'a> {
             block_info: BlockInfo::default(),
         };
         let mut blocks = Vec::new();
+        let mut comdats = Vec::new();
         let mut module = module.enter(&BlockInfo::default());
         let mut record = Record::default();
         while let Some(entry) = module.next(&mut record)? {
@@ -66,8 +67,13 @@ impl<'a> Ir<'a> {
                 Entry::Record(module::SOURCE_FILENAME) => ir.source_name = fields::text(&record.operands),
                 Entry::Record(codes::module::DATALAYOUT) => ir.data_layout = fields::text(&record.operands),
                 Entry::Record(codes::module::ASM) => ir.assembly = fields::text(&record.operands),
+                Entry::Record(codes::module::COMDAT) => {
+                    let name =
+                        record.operands.first_chunk().and_then(|&[at, size]| Span::within(strings, at, size));
+                    comdats.push(name.ok_or_else(|| module.damage("a malformed comdat"))?);
+                }
                 Entry::Record(code) if Global::is_record(code) => {
-                    let global = Global::read(code, &record.operands, strings);
+                    let global = Global::read(code, &record.operands, strings, &comdats);
                     ir.globals.push(global.ok_or_else(|| module.damage("a malformed global"))?);
                 }
                 Entry::Record(_) => {}

@@ -12,6 +12,7 @@ pub mod block {
 pub mod module {
     pub const DATALAYOUT: u32 = 3;
     pub const ASM: u32 = 4;
+    pub const COMDAT: u32 = 12;
 }
 
 pub mod types {

@@ -12,6 +12,7 @@ pub struct Global<'a> {
     /// A function's signature, or the type of a variable's contents.
     pub value_type: TypeId,
     pub is_defined: bool,
+    pub comdat: Option<&'a [u8]>,
     /// A position in [`Ir::attribute_lists`](super::Ir::attribute_lists).
     pub attributes: u32,
     /// The initialiser, aliasee or resolver; or a function's prologue, prefix and personality.
@@ -36,7 +37,7 @@ impl<'a> Global<'a> {
         matches!(code, module::FUNCTION | module::GLOBALVAR | module::ALIAS | module::IFUNC)
     }
 
-    pub(super) fn read(code: u32, fields: &[u64], strings: &'a [u8]) -> Option<Self> {
+    pub(super) fn read(code: u32, fields: &[u64], strings: &'a [u8], comdats: &[Span]) -> Option<Self> {
         let &[offset, size, value_type, properties, target, linkage, ..] = fields else { return None };
         let optional = |position: usize| fields.get(position).and_then(|id| id.checked_sub(1));
         let (kind, is_defined, operands) = match code {
@@ -52,12 +53,18 @@ impl<'a> Global<'a> {
             _ => (GlobalKind::Ifunc, true, vec![target]),
         };
         let attributes = if code == module::FUNCTION { *fields.get(6)? } else { 0 };
+        let comdat = match code {
+            module::FUNCTION => optional(14),
+            module::GLOBALVAR => optional(13),
+            _ => None,
+        };
         Some(Self {
             kind,
             name: Span::within(strings, offset, size)?.of(strings),
             linkage: stored_linkage(linkage),
             value_type: TypeId(value_type.try_into().ok()?),
             is_defined,
+            comdat: comdat.and_then(|comdat| comdats.get(comdat as usize)).map(|name| name.of(strings)),
             attributes: attributes.try_into().ok()?,
             operands: operands.into_iter().map(ValueId::absolute).collect::<Option<_>>()?,
             body: None,
