@@ -14,7 +14,7 @@ pub use node::{
 
 use crate::bitstream::{Block, BlockInfo, Entry, Record, SubBlock, packed_lengths};
 use crate::codes::{block, constants};
-use crate::globals::{Global, Globals};
+use crate::globals::Globals;
 use crate::{Container, Error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +50,6 @@ enum Item<'a> {
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
     pub name: &'a [u8],
-    pub value_id: usize,
     body: SubBlock<'a>,
 }
 
@@ -58,12 +57,8 @@ impl<'a> Metadata<'a> {
     /// Reads the module-level metadata of a file's first module. A split file's second has no debug info.
     pub fn read(container: &Container<'a>) -> Result<Self, Error> {
         let globals = Globals::read(container.modules[0], container.string_table)?;
-        let defined = globals.values.iter().enumerate().filter(|(_, global)| global.has_body());
-        let function = |((value_id, global), &body): ((usize, &Global), _)| Function {
-            name: global.name.of(container.string_table),
-            value_id,
-            body,
-        };
+        let defined = globals.values.iter().filter(|global| global.has_body());
+        let names = defined.map(|global| global.name.of(container.string_table));
         let mut metadata = Self {
             items: Vec::new(),
             operands: Vec::new(),
@@ -72,7 +67,7 @@ impl<'a> Metadata<'a> {
             integers: vec![None; globals.values.len()],
             named: Vec::new(),
             attachments: Vec::new(),
-            functions: defined.zip(&globals.bodies).map(function).collect(),
+            functions: names.zip(&globals.bodies).map(|(name, &body)| Function { name, body }).collect(),
             block_info: globals.block_info.map(BlockInfo::read).transpose()?.unwrap_or_default(),
         };
         if let Some(block) = globals.constants {
@@ -90,13 +85,8 @@ impl<'a> Metadata<'a> {
         &self.functions
     }
 
-    /// Replaces the previous function's entries with those of one of [`Self::functions`], and returns their ids.
-    pub fn enter_function(
-        &mut self,
-        function: usize,
-    ) -> Result<impl Iterator<Item = MetadataId> + use<>, Error> {
-        self.items.truncate(self.module_items);
-        self.operands.truncate(self.module_operands);
+    /// [`Self::enter_block`] for one of [`Self::functions`], without reading its instructions.
+    pub fn enter_function(&mut self, function: usize) -> Result<Range<u32>, Error> {
         let function = self.functions.get(function).ok_or(Error::Damaged("a function without a body"))?;
         let mut body = function.body.enter(&self.block_info);
         let mut record = Record::default();
@@ -104,14 +94,24 @@ impl<'a> Metadata<'a> {
         body.next(&mut record)?;
         while let Some(Entry::Block(child)) = body.next(&mut record)? {
             if child.id == block::METADATA {
-                self.read_block(child)?;
+                return self.enter_block(Some(child));
             }
         }
-        Ok((self.module_items as u32..self.items.len() as u32).map(MetadataId))
+        self.enter_block(None)
     }
 
-    pub fn module_ids(&self) -> impl ExactSizeIterator<Item = MetadataId> + use<> {
-        (0..self.module_items as u32).map(MetadataId)
+    /// Replaces the previous function's entries with those in a function's block, and returns their ids.
+    pub fn enter_block(&mut self, block: Option<SubBlock<'a>>) -> Result<Range<u32>, Error> {
+        self.items.truncate(self.module_items);
+        self.operands.truncate(self.module_operands);
+        if let Some(block) = block {
+            self.read_block(block)?;
+        }
+        Ok(self.module_items as u32..self.items.len() as u32)
+    }
+
+    pub fn module_ids(&self) -> Range<u32> {
+        0..self.module_items as u32
     }
 
     /// The members of all named lists, such as `llvm.dbg.cu`.
@@ -166,6 +166,13 @@ impl<'a> Metadata<'a> {
     pub fn file(&self, id: Option<MetadataId>) -> Option<File<'a>> {
         let Node::File(file) = self.node(id?) else { return None };
         Some(file)
+    }
+
+    /// Quicker than [`Self::node`] on anything else.
+    pub fn composite_type(&self, id: MetadataId) -> Option<CompositeType<'a>> {
+        self.record(id).filter(|&(code, _)| code == codes::COMPOSITE_TYPE)?;
+        let Node::CompositeType(class) = self.node(id) else { return None };
+        Some(class)
     }
 
     fn record(&self, id: MetadataId) -> Option<(u32, &[u64])> {

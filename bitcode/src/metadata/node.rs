@@ -91,7 +91,7 @@ pub enum Node<'a> {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct File<'a> {
     pub name: &'a [u8],
     pub directory: &'a [u8],
@@ -132,6 +132,12 @@ pub struct CompositeType<'a> {
     pub identifier: &'a [u8],
 }
 
+impl CompositeType<'_> {
+    pub fn is_definition(&self) -> bool {
+        self.flags & flags::FORWARD_DECLARATION == 0
+    }
+}
+
 pub struct Enumerator<'a> {
     pub name: &'a [u8],
     pub value: i128,
@@ -143,6 +149,7 @@ pub struct Subprogram<'a> {
     pub linkage_name: &'a [u8],
     pub file: Reference,
     pub line: u32,
+    pub signature: Reference,
     pub is_virtual: bool,
     pub is_local: bool,
     pub is_definition: bool,
@@ -230,6 +237,7 @@ impl<'a> Metadata<'a> {
                 linkage_name: text(3),
                 file: node(4),
                 line: number(5),
+                signature: node(6),
                 is_virtual: wide(9) & 3 != 0,
                 is_local: wide(9) & 4 != 0,
                 is_definition: wide(9) & 8 != 0,
