@@ -1,1 +1,28 @@
 //! Keeps links current and answers questions about them.
+//!
+//! One thread owns all state, in `workspace`, and handles one event at a time. File events only let it get
+//! ahead: every request checks the files itself.
+
+pub mod attributes;
+mod client;
+pub mod debug_info;
+mod folder;
+mod indexing;
+mod inputs;
+mod link;
+mod outputs;
+pub mod protocol;
+mod questions;
+mod server;
+mod stamp;
+mod subject;
+mod tools;
+mod units;
+mod verify;
+mod workspace;
+
+pub use client::{Client, run_if_spawned_as_daemon};
+pub use folder::Folder;
+pub use outputs::write_if_different;
+pub use server::{Launch, run};
+pub use tools::Lld;

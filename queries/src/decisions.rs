@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use thindb_bitcode::{Definition, FunctionFlags, Guid, GuidMap, LtoKind};
+use thindb_bitcode::{Definition, FunctionFlags, Guid, GuidMap, Linkage, LtoKind};
 use thindb_link::{LinkedModule, ThinLinkSettings};
 
 use crate::candidate::Target;
@@ -68,6 +68,11 @@ impl Decisions {
         self.modules().iter().copied().filter(move |&module| !full_lto.contains(module))
     }
 
+    /// False for a module that has left the link.
+    pub fn contains(&self, module: ModuleId) -> bool {
+        self.link.graph.modules.get(module.0 as usize).is_some_and(|node| node.linked.is_some())
+    }
+
     pub fn is_thin(&self, module: ModuleId) -> bool {
         self.linked(module).module().kind == LtoKind::Thin
     }
@@ -126,6 +131,11 @@ impl Decisions {
     /// The definition itself, or its aliasee.
     pub fn base(&self, place: Place) -> &Definition {
         self.definition(self.link.graph.base(place))
+    }
+
+    /// As the thin link found it, before it internalised or promoted anything.
+    pub fn loaded_linkage(&self, place: Place) -> Linkage {
+        self.link.graph.resolved(place).flags.linkage()
     }
 
     pub fn outcome(&self, place: Place) -> Outcome {

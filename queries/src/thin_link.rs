@@ -58,7 +58,7 @@ impl ThinLink {
     pub fn restore(
         settings: ThinLinkSettings,
         modules: &[LinkedModule],
-        saved: Vec<(ModuleId, Imports)>,
+        saved: Vec<(ModuleId, Arc<Imports>)>,
     ) -> Self {
         let mut thin_link = Self::new(settings);
         let taken: IdSet<ModuleId> = saved.iter().map(|&(id, _)| id).collect();
@@ -88,7 +88,7 @@ impl ThinLink {
     }
 
     #[instrument(name = "thin link", level = "debug", skip_all)]
-    fn apply(&mut self, modules: &[LinkedModule], saved: Option<Vec<(ModuleId, Imports)>>) -> Update {
+    fn apply(&mut self, modules: &[LinkedModule], saved: Option<Vec<(ModuleId, Arc<Imports>)>>) -> Update {
         let mut changes = Changes::default();
         let order_before = self.decisions.link.graph.order.clone();
         let replaced = debug_span!("load").in_scope(|| self.load(modules, &mut changes));

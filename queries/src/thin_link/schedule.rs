@@ -116,10 +116,10 @@ impl<'a> Schedule<'a> {
     #[instrument(name = "imports", level = "debug", skip_all, fields(modules = self.stale_imports.len()))]
     pub fn decide_imports(
         &mut self,
-        saved: Option<Vec<(ModuleId, Imports)>>,
+        saved: Option<Vec<(ModuleId, Arc<Imports>)>>,
     ) -> Vec<(ModuleId, Arc<Imports>)> {
         let results = match saved {
-            Some(saved) => saved.into_iter().map(|(module, imports)| (module, Arc::new(imports))).collect(),
+            Some(saved) => saved,
             None => self.demand(&self.stale_imports, imports),
         };
         let mut reimported = Vec::new();

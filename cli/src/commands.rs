@@ -1,0 +1,104 @@
+//! What each command of `thindb` does.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use thindb_daemon::protocol::{Question, Request};
+use thindb_daemon::{Client, Folder, Launch, Lld};
+
+use crate::arguments::{Arguments, Command, DaemonCommand, ImportQuery};
+use crate::session::{Session, call};
+use crate::terminal::Messages;
+use crate::{FINDING, attributes, debug_info, ld, render, watch};
+
+/// The name of the link that `thindb index` records, unless `--link` gives one.
+const INDEXED_LINK: &str = "index";
+
+pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
+    let session = Session::new(options)?;
+    match command {
+        Command::Ld { arguments } => return Ok(ld::run(arguments)),
+        Command::Attributes(command) => return attributes::run(command, &session),
+        Command::DebugInfo(command) => return debug_info::run(command, &session),
+        Command::Verify => return verify(&session),
+        Command::Watch { paths } => watch::run(session, &paths)?,
+        Command::Index { paths } => {
+            let (_, status) = index(&session, &paths)?;
+            session.print(status, render::status::link)?;
+        }
+        Command::WhyImported(ImportQuery { symbol, into }) => {
+            session.ask(Question::WhyImported { symbol, into }, render::imports::explanation)?;
+        }
+        Command::WhyNotImported(ImportQuery { symbol, into }) => {
+            session.ask(Question::WhyNotImported { symbol, into }, render::imports::explanation)?;
+        }
+        Command::WhyLive { symbol } => {
+            drop(session.ask(Question::WhyLive { symbol }, render::liveness::explanation)?)
+        }
+        Command::Imports { module } => {
+            drop(session.ask(Question::Imports { module }, render::lists::imports)?)
+        }
+        Command::Exports { module } => {
+            drop(session.ask(Question::Exports { module }, render::lists::exports)?)
+        }
+        Command::Status => status(&session)?,
+        Command::Daemon(command) => daemon(&session, command)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the link's status.
+pub fn index(session: &Session, paths: &[PathBuf]) -> Result<(Client, serde_json::Value)> {
+    if let Some((path, error)) = paths.iter().find_map(|path| Some((path, path.metadata().err()?))) {
+        bail!("cannot open {}: {error}", path.display());
+    }
+    let output = session.directory.join(session.options.link.as_deref().unwrap_or(INDEXED_LINK));
+    let mut client = Client::new(Folder::for_output(&output)?);
+    let paths = paths.iter().cloned().map(Into::into).collect();
+    let request =
+        Request::Index { directory: session.directory.clone().into(), output: output.into(), paths };
+    let status = call(&mut client, &request)?;
+    Ok((client, status))
+}
+
+fn verify(session: &Session) -> Result<ExitCode> {
+    let lld = std::path::absolute(Lld::find()?.path)?.into();
+    let verification = session.ask(Question::Verify { lld }, render::status::verification)?;
+    Ok(if verification.differences.is_empty() { ExitCode::SUCCESS } else { FINDING.into() })
+}
+
+fn status(session: &Session) -> Result<()> {
+    let mut messages = Messages::default();
+    let request = || Request::Status { context: session.context() };
+    let status = match Folder::find(&session.directory)? {
+        Some(folder) => {
+            Client::new(folder).call_without_starting(request, &mut |message| messages.show(message))?
+        }
+        None => json!({ "daemon": null, "folder": null, "links": [] }),
+    };
+    drop(messages);
+    session.print(status, render::status::status).map(drop)
+}
+
+fn daemon(session: &Session, command: DaemonCommand) -> Result<()> {
+    match command {
+        DaemonCommand::Start => {
+            let daemon =
+                call(&mut Client::new(Folder::find_or_create(&session.directory)?), &Request::Start)?;
+            session.print(daemon, render::status::started).map(drop)
+        }
+        DaemonCommand::Stop => {
+            let stopped =
+                Folder::find(&session.directory)?.map(|folder| Client::new(folder).stop()).transpose()?;
+            session.print(json!({ "stopped": stopped.flatten() }), render::status::stopped).map(drop)
+        }
+        DaemonCommand::Run => {
+            let folder = Folder::find_or_create(&session.directory)?;
+            let path = folder.path().to_owned();
+            thindb_daemon::run(folder, Launch::Foreground)?;
+            bail!("a daemon already runs for {}; `thindb daemon stop` ends it", path.display())
+        }
+    }
+}

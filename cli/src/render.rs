@@ -1,0 +1,63 @@
+//! Answers as text, in the manner of a compiler's diagnostics.
+
+pub mod imports;
+pub mod lists;
+pub mod liveness;
+pub mod status;
+pub mod watch;
+
+use std::fmt::{Display, Write};
+
+use thindb_daemon::protocol::{EdgeKind, Position};
+
+/// A longer list inside a sentence is cut short. `--json` has all of it.
+const MOST_LISTED: usize = 6;
+
+#[derive(Default)]
+pub struct Text(String);
+
+impl Text {
+    pub fn line(&mut self, line: impl Display) {
+        writeln!(self.0, "{line}").expect("a string takes any text");
+    }
+
+    pub fn notes(&mut self, notes: &[String]) {
+        notes.iter().for_each(|note| self.line(format_args!("  note: {note}")));
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// "1 module", "2 modules".
+pub fn count(number: impl TryInto<u64> + Display + Copy, noun: &str) -> String {
+    format!("{number} {noun}{}", if number.try_into().is_ok_and(|number| number == 1) { "" } else { "s" })
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn list(items: &[impl AsRef<str>]) -> String {
+    let mut shown: Vec<String> =
+        items.iter().take(MOST_LISTED).map(|item| item.as_ref().to_owned()).collect();
+    if items.len() > MOST_LISTED {
+        shown[MOST_LISTED - 1] = format!("{} more", items.len() - MOST_LISTED + 1);
+    }
+    match shown.split_last() {
+        Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// " at file.c:12", or nothing.
+pub fn at(position: Option<&Position>) -> String {
+    position.map(|Position { file, line }| format!(" at {file}:{line}")).unwrap_or_default()
+}
+
+fn verb(edge: EdgeKind) -> &'static str {
+    match edge {
+        EdgeKind::Call => "calls",
+        EdgeKind::VirtualCall => "makes a virtual call to",
+        EdgeKind::Reference => "refers to",
+        EdgeKind::Alias => "is an alias of",
+    }
+}

@@ -1,0 +1,69 @@
+//! One run of a command: finding the database, asking, and printing the answer.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use thindb_daemon::protocol::{Context, Question, Request};
+use thindb_daemon::{Client, Folder};
+
+use crate::arguments::Options;
+use crate::render::Text;
+use crate::terminal::{self, Messages};
+
+const NO_DATABASE: &str = "there is no thindb database here, above, or in a build folder below\n  \
+    link with `clang -O2 -flto=thin -fuse-ld=lld --ld-path=thindb-ld`, run `thindb index PATH`, or set THINDB_DIR\n  \
+    a link records nothing unless some input was compiled with -flto=thin";
+
+pub struct Session {
+    pub directory: PathBuf,
+    pub options: Options,
+}
+
+impl Session {
+    pub fn new(options: Options) -> Result<Self> {
+        Ok(Self { directory: env::current_dir().context("cannot find the working directory")?, options })
+    }
+
+    pub fn context(&self) -> Context {
+        Context { directory: self.directory.clone().into(), link: self.options.link.clone() }
+    }
+
+    pub fn client(&self) -> Result<Client> {
+        Folder::find(&self.directory)?.map(Client::new).context(NO_DATABASE)
+    }
+
+    /// Prints the answer, and returns it.
+    pub fn ask<T: DeserializeOwned>(
+        &self,
+        question: Question,
+        render: impl FnOnce(&mut Text, &T),
+    ) -> Result<T> {
+        let answer = call(&mut self.client()?, &Request::Ask { context: self.context(), question })?;
+        self.print(answer, render)
+    }
+
+    /// `render` sees every string with its control characters escaped.
+    pub fn print<T: DeserializeOwned>(
+        &self,
+        mut answer: Value,
+        render: impl FnOnce(&mut Text, &T),
+    ) -> Result<T> {
+        if self.options.json {
+            terminal::print(&format!("{answer}\n"))?;
+            return Ok(serde_json::from_value(answer)?);
+        }
+        terminal::escape_strings(&mut answer);
+        let (answer, mut text) = (serde_json::from_value(answer)?, Text::default());
+        render(&mut text, &answer);
+        terminal::print(text.as_str())?;
+        Ok(answer)
+    }
+}
+
+pub fn call(client: &mut Client, request: &Request) -> Result<Value> {
+    let mut messages = Messages::default();
+    client.call(request, &mut |notification| messages.show(notification))
+}

@@ -1,0 +1,234 @@
+//! Reaching the daemon, and starting it if there is none.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::protocol::{Daemon, Envelope, Notification, Outcome, Request, SUPERSEDED, line};
+use crate::{Folder, Launch, server};
+
+/// Makes a thindb process the daemon of the folder that it names.
+const BE_DAEMON: &str = "THINDB_INTERNAL_DAEMON";
+const RETRY_PAUSE: Duration = Duration::from_millis(2);
+/// An exiting daemon may have a whole link to store first.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A daemon that dies on a request would die on it again.
+const MOST_LOST_CONNECTIONS: usize = 4;
+const REAPING_TIME: Duration = Duration::from_millis(200);
+
+pub struct Client {
+    folder: Folder,
+    connection: Option<BufReader<UnixStream>>,
+}
+
+#[derive(Deserialize)]
+struct Incoming {
+    method: Option<serde::de::IgnoredAny>,
+}
+
+impl Client {
+    pub fn new(folder: Folder) -> Self {
+        Self { folder, connection: None }
+    }
+
+    /// Starts a daemon if none runs.
+    pub fn call(&mut self, request: &Request, notified: &mut dyn FnMut(Notification)) -> Result<Value> {
+        self.retrying(|client| match client.call_running(request, notified)? {
+            None => client.start_daemon().map(|()| None),
+            answer => Ok(answer),
+        })
+    }
+
+    /// Does the work in this process if no daemon runs.
+    pub fn call_without_starting(
+        &mut self,
+        request: impl Fn() -> Request,
+        notified: &mut dyn FnMut(Notification),
+    ) -> Result<Value> {
+        self.retrying(|client| match client.call_running(&request(), notified)? {
+            None => server::ask_without_daemon(Folder::open(client.folder.path())?, request()),
+            answer => Ok(answer),
+        })
+    }
+
+    /// Returns once the process is gone. `None` if there was none.
+    pub fn stop(&mut self) -> Result<Option<Daemon>> {
+        let daemon: Option<Daemon> =
+            self.retrying(|client| match client.call_running(&Request::Stop, &mut drop)? {
+                Some(daemon) => Ok(Some(serde_json::from_value(daemon)?)),
+                None => Ok(client.folder.lock()?.map(|_| None)),
+            })?;
+        daemon.iter().for_each(|daemon| wait_for_exit(daemon.pid));
+        Ok(daemon)
+    }
+
+    /// After a [`Request::Watch`]. `None` once the daemon has gone.
+    pub fn next_notification(&mut self) -> Result<Option<Notification>> {
+        let line = self.read_line().ok();
+        Ok(line.map(|line| serde_json::from_slice(&line)).transpose()?)
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    /// Other clients may be starting or replacing the daemon at the same time.
+    fn retrying<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<Option<T>>) -> Result<T> {
+        let started = Instant::now();
+        let mut lost_connections = 0;
+        loop {
+            match attempt(self) {
+                Ok(Some(result)) => return Ok(result),
+                Ok(None) if self.connection.is_some() => continue,
+                Ok(None) => {}
+                Err(error) if error.is::<LostConnection>() && lost_connections < MOST_LOST_CONNECTIONS => {
+                    lost_connections += 1;
+                    self.connection = None;
+                }
+                Err(error) => return Err(error),
+            }
+            ensure!(
+                started.elapsed() < LONGEST_WAIT,
+                "the daemon of {} does not answer",
+                self.folder.path().display()
+            );
+            thread::sleep(RETRY_PAUSE);
+        }
+    }
+
+    fn connect(&mut self) -> bool {
+        if self.connection.is_none() {
+            self.connection = UnixStream::connect(self.folder.socket()).ok().map(BufReader::new);
+        }
+        self.connection.is_some()
+    }
+
+    /// `None` if no daemon of this build runs.
+    fn call_running(
+        &mut self,
+        request: &Request,
+        notified: &mut dyn FnMut(Notification),
+    ) -> Result<Option<Value>> {
+        if !self.connect() {
+            return Ok(None);
+        }
+        let lost = LostConnection(self.folder.log());
+        let envelope = Envelope { id: 1.into(), build: Some(build_id()?), log: env::var("THINDB_LOG").ok() };
+        let mut stream = self.connection.as_ref().expect("it has just connected").get_ref();
+        stream.write_all(&line(envelope, request)).context(lost.clone())?;
+        loop {
+            let line = self.read_line().context(lost.clone())?;
+            if serde_json::from_slice::<Incoming>(&line)?.method.is_some() {
+                notified(serde_json::from_slice(&line)?);
+                continue;
+            }
+            return match serde_json::from_slice::<Reply>(&line)?.outcome {
+                Outcome::Result(result) => Ok(Some(result)),
+                Outcome::Error { code: SUPERSEDED, .. } => {
+                    self.connection = None;
+                    Ok(None)
+                }
+                Outcome::Error { message, .. } => bail!(message),
+            };
+        }
+    }
+
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        let mut line = Vec::new();
+        self.connection.as_mut().ok_or(ErrorKind::NotConnected)?.read_until(b'\n', &mut line)?;
+        if line.ends_with(b"\n") { Ok(line) } else { Err(ErrorKind::UnexpectedEof.into()) }
+    }
+
+    /// Does nothing while another process has the folder.
+    fn start_daemon(&mut self) -> Result<()> {
+        let cannot_start = || format!("cannot start the daemon of {}", self.folder.path().display());
+        if self.folder.lock().with_context(cannot_start)?.is_none() {
+            return Ok(());
+        }
+        let mut command = Command::new(daemon_executable()?);
+        command.env(BE_DAEMON, self.folder.path()).current_dir("/");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn().with_context(cannot_start)?;
+        // An empty line when it listens, an error, or nothing if another daemon was quicker.
+        let mut greeting = String::new();
+        BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut greeting)?;
+        if greeting == "\n" {
+            self.connect();
+            return Ok(());
+        }
+        let status = child.wait()?;
+        ensure!(
+            status.success(),
+            "{}",
+            if greeting.is_empty() { cannot_start() } else { greeting.trim_end().into() }
+        );
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Clone, Debug)]
+struct LostConnection(PathBuf);
+
+impl std::fmt::Display for LostConnection {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the daemon ended without answering; see {}", self.0.display())
+    }
+}
+
+/// Call this first in `main`. In a process that a client started as its daemon, it does not return.
+pub fn run_if_spawned_as_daemon() {
+    let Some(folder) = env::var_os(BE_DAEMON) else { return };
+    // A build waits for all holders of its pipes, the jobserver's included.
+    #[expect(unsafe_code, reason = "closing descriptors by number")]
+    // SAFETY: `main` has only just begun, so nothing in this process owns a descriptor yet, and no other thread
+    // reads the environment.
+    unsafe {
+        close_fds::close_open_fds(3, &[]);
+        env::remove_var(BE_DAEMON);
+    }
+    rustix::process::setsid().ok();
+    let result = Folder::open(Path::new(&folder)).and_then(|folder| server::run(folder, Launch::Background));
+    if let Err(error) = &result {
+        writeln!(io::stdout(), "{error:#}").ok();
+    }
+    process::exit(result.is_err().into())
+}
+
+/// `thindb-ld` starts the `thindb` beside it, so that both mean the same daemon.
+fn daemon_executable() -> Result<PathBuf> {
+    let own = env::current_exe().context("cannot find thindb's own executable")?;
+    Ok(Some(own.with_file_name("thindb")).filter(|sibling| sibling.is_file()).unwrap_or(own))
+}
+
+/// Differs between any two builds, released or not.
+pub(crate) fn build_id() -> Result<String> {
+    let file = daemon_executable()?.metadata().context("cannot find thindb's own executable")?;
+    Ok(format!("{} {} {}.{}", env!("CARGO_PKG_VERSION"), file.size(), file.mtime(), file.mtime_nsec()))
+}
+
+/// The daemon is not our child. In a container nobody may reap it, so a zombie soon counts as gone.
+fn wait_for_exit(pid: u32) {
+    let mut last_seen_running = Instant::now();
+    while let Ok(status) = fs::read_to_string(format!("/proc/{pid}/status")) {
+        if !status.contains("\nState:\tZ") || !status.contains("\nThreads:\t1\n") {
+            last_seen_running = Instant::now();
+        } else if last_seen_running.elapsed() > REAPING_TIME {
+            break;
+        }
+        thread::sleep(RETRY_PAUSE);
+    }
+}

@@ -1,0 +1,202 @@
+//! One link: its command, its inputs, and everything that follows from them.
+
+mod persist;
+mod report;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use hashbrown::{HashMap, HashSet};
+use thindb_bitcode::LtoKind;
+use thindb_db::{Command, LinkHeader};
+use thindb_link::{CommandLine, IndexOutput, LinkError, Resolver, ThinLinkSettings};
+use thindb_queries::{Decisions, ModuleId, ThinLink, Update};
+
+use crate::inputs::{Inputs, Vanished};
+use crate::outputs::{Outputs, Written};
+use crate::server::{Outbox, progress};
+use crate::subject::{Analyses, Subject};
+use crate::workspace::Shared;
+use crate::{Folder, indexing};
+
+pub struct Link {
+    pub header: LinkHeader,
+    pub command: Command,
+    pub inputs: Inputs,
+    resolver: Result<Resolver, LinkError>,
+    /// After an error it holds the last good state, so that the next good version is an ordinary edit.
+    thin_link: ThinLink,
+    written: HashMap<ModuleId, Written>,
+    analyses: Analyses,
+    watchers: Vec<Outbox>,
+    unsaved: Unsaved,
+}
+
+#[derive(Default)]
+struct Unsaved {
+    everything: bool,
+    header: bool,
+    command: bool,
+    modules: HashSet<ModuleId>,
+}
+
+impl Link {
+    /// A link that has yet to be resolved.
+    pub fn new(header: LinkHeader, command: Command, folder: &Folder) -> Self {
+        Self {
+            inputs: Inputs::new(folder.kept_inputs(header.id)),
+            header,
+            command,
+            resolver: Err(LinkError::Invalid("the link has not been read".into())),
+            thin_link: ThinLink::new(ThinLinkSettings::default()),
+            written: HashMap::new(),
+            analyses: Analyses::default(),
+            watchers: Vec::new(),
+            unsaved: Unsaved { everything: true, ..Unsaved::default() },
+        }
+    }
+
+    /// Takes a live `ld` or `index` call's command, and the files as they are.
+    pub fn relink(&mut self, mut command: Command, recency: i64, shared: &Shared) {
+        self.header.recency = recency;
+        self.unsaved.header = true;
+        if !command.indexed_paths.is_empty() {
+            command.arguments.clone_from(&self.command.arguments);
+        }
+        let has_new_command = command != self.command;
+        self.command = command;
+        self.unsaved.command |= has_new_command;
+        self.catch_up(has_new_command, Vanished::IsMissing, shared);
+    }
+
+    pub fn refresh(&mut self, shared: &Shared) {
+        self.catch_up(false, Vanished::KeepsLastVersion, shared);
+    }
+
+    fn catch_up(&mut self, has_new_command: bool, vanished: Vanished, shared: &Shared) {
+        let changed = self.inputs.refresh(vanished, &shared.units);
+        let error_before = self.resolver.as_ref().err().cloned();
+        if changed.is_empty() && !has_new_command && error_before.is_none() {
+            return;
+        }
+        self.resolve(has_new_command, &changed, shared);
+        let update = self.decide();
+        self.unsaved.header |= self.resolver.is_ok() != error_before.is_none();
+        if !self.watchers.is_empty() {
+            self.report(&update, error_before, shared);
+        }
+    }
+
+    fn resolve(&mut self, has_new_command: bool, changed: &[PathBuf], shared: &Shared) {
+        let is_indexed = !self.command.indexed_paths.is_empty();
+        if let (Ok(resolver), false) = (&mut self.resolver, has_new_command) {
+            let files = &mut self.inputs.files(&shared.store, &shared.units);
+            let Command { directory, arguments, indexed_paths } = &self.command;
+            if !is_indexed || indexing::arguments(directory, indexed_paths, files).as_ref() == Ok(arguments) {
+                let changed: Vec<PathBuf> =
+                    changed.iter().filter(|path| !is_indexed || !path.is_dir()).cloned().collect();
+                if let Err(error) = resolver.update(&changed, files) {
+                    self.resolver = Err(error);
+                }
+                return;
+            }
+        }
+        self.resolver = self.inputs.retain_needed(|inputs| {
+            let files = &mut inputs.files(&shared.store, &shared.units);
+            if is_indexed {
+                let arguments =
+                    indexing::arguments(&self.command.directory, &self.command.indexed_paths, files)?;
+                self.unsaved.command |= arguments != self.command.arguments;
+                self.command.arguments = arguments;
+            }
+            Resolver::new(parse(&self.command)?, files)
+        });
+    }
+
+    fn decide(&mut self) -> Update {
+        let Ok(resolver) = &self.resolver else { return Update::default() };
+        let settings = resolver.command().settings();
+        if settings != self.thin_link.decisions().settings() {
+            self.thin_link = ThinLink::new(settings.clone());
+            self.written.clear();
+            self.unsaved.everything = true;
+        }
+        progress(|| format!("deciding the imports of {} modules", resolver.modules().len()));
+        let update = self.thin_link.update(resolver.modules());
+        let gone = update.replaced.iter().map(|&(module, _)| module);
+        let gone = gone.filter(|&module| !self.thin_link.decisions().contains(module));
+        for module in gone.chain(update.stale_indexes.iter().copied()) {
+            self.written.remove(&module);
+            self.unsaved.modules.insert(module);
+        }
+        update
+    }
+
+    pub fn resolver(&self) -> Result<&Resolver, LinkError> {
+        self.resolver.as_ref().map_err(Clone::clone)
+    }
+
+    /// An error unless they are exactly LLVM's.
+    pub fn decisions(&self) -> Result<&Decisions, LinkError> {
+        exact_decisions(&self.resolver, &self.thin_link)
+    }
+
+    /// False only if the link is known to have none.
+    pub fn may_have_thin_modules(&self) -> bool {
+        let is_thin = |kind| matches!(kind, LtoKind::Thin | LtoKind::Split);
+        self.resolver()
+            .ok()
+            .is_none_or(|resolver| resolver.modules().iter().any(|it| is_thin(it.module().kind)))
+    }
+
+    pub fn set_handed_over(&mut self, cause: Option<String>) {
+        self.unsaved.header |= self.header.handed_over != cause;
+        self.header.handed_over = cause;
+    }
+
+    /// Returns the objects list, if one is wanted. The client writes it, since it may be its standard output.
+    pub fn write_indexes(&mut self, options: &IndexOutput) -> Result<Option<Vec<u8>>> {
+        let outputs = Outputs { options, resolver: self.resolver()?, decisions: self.decisions()? };
+        progress(|| "writing index files".into());
+        let written = outputs.write(|module| self.written.get(&module).copied().unwrap_or_default())?;
+        let objects_list = options.objects_list.as_ref().map(|_| outputs.objects_list());
+        self.unsaved.modules.extend(written.iter().map(|&(module, _)| module));
+        self.written.extend(written);
+        Ok(objects_list)
+    }
+
+    /// What questions look at, and the analyses that they may bring up to date.
+    pub fn subject<'a>(
+        &'a mut self,
+        shared: &'a Shared,
+    ) -> Result<(Subject<'a>, &'a mut Analyses), LinkError> {
+        let subject = Subject {
+            resolver: self.resolver.as_ref().map_err(Clone::clone)?,
+            decisions: exact_decisions(&self.resolver, &self.thin_link),
+            inputs: &self.inputs,
+            store: &shared.store,
+        };
+        Ok((subject, &mut self.analyses))
+    }
+
+    pub fn indexed_paths(&self) -> &[OsString] {
+        &self.command.indexed_paths
+    }
+}
+
+fn parse(command: &Command) -> Result<Arc<CommandLine>, LinkError> {
+    CommandLine::parse(&command.arguments, &command.directory).map(Arc::new)
+}
+
+fn exact_decisions<'a>(
+    resolver: &Result<Resolver, LinkError>,
+    thin_link: &'a ThinLink,
+) -> Result<&'a Decisions, LinkError> {
+    let option = resolver.as_ref().map_err(Clone::clone)?.command().unmodelled().map(str::to_owned);
+    match option.or_else(|| thin_link.decisions().unmodelled()) {
+        Some(cause) => Err(LinkError::Unmodelled(cause)),
+        None => Ok(thin_link.decisions()),
+    }
+}

@@ -1,0 +1,153 @@
+//! What clients and the daemon say to each other: JSON-RPC 2.0, one message to a line.
+
+mod answers;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::answers::*;
+pub use self::text::OsText;
+use crate::{attributes, debug_info};
+
+pub(crate) const COULD_NOT_ANSWER: i32 = 1;
+/// The client is another build of thindb, and the daemon exits to make way for it.
+pub(crate) const SUPERSEDED: i32 = 2;
+pub(crate) const INVALID_REQUEST: i32 = -32600;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "method", content = "params", rename_all = "kebab-case")]
+pub enum Request {
+    /// Records and performs a link. Response files are already expanded. The result is a [`Linked`].
+    Link {
+        directory: OsText,
+        output: OsText,
+        arguments: Vec<OsText>,
+    },
+    /// Records files and folders as a link. The result is a [`LinkStatus`].
+    Index {
+        directory: OsText,
+        output: OsText,
+        paths: Vec<OsText>,
+    },
+    Ask {
+        context: Context,
+        question: Question,
+    },
+    /// The result is a [`LinkStatus`], and a [`Notification::Changed`] follows for each edit.
+    Watch {
+        context: Context,
+    },
+    /// The result is a [`Status`].
+    Status {
+        context: Context,
+    },
+    /// Loads the latest link. The result is the [`Daemon`].
+    Start,
+    /// Stores everything and exits. The result is the [`Daemon`].
+    Stop,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Context {
+    /// Where relative paths start.
+    pub directory: OsText,
+    /// The default is the latest.
+    pub link: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Question {
+    WhyImported { symbol: String, into: Option<String> },
+    WhyNotImported { symbol: String, into: Option<String> },
+    WhyLive { symbol: String },
+    Imports { module: String },
+    Exports { module: String },
+    Verify { lld: OsText },
+    DebugInfo(debug_info::Question),
+    Attributes(attributes::Question),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "method", content = "params", rename_all = "kebab-case")]
+pub enum Notification {
+    Progress(String),
+    Log(String),
+    Note(String),
+    Changed(Box<Change>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Linked {
+    /// The index files are written. The objects list is left to the client.
+    Indexed {
+        objects_list: Option<OsText>,
+    },
+    ForLld {
+        cause: String,
+        has_thin_modules: bool,
+    },
+    Failed {
+        message: String,
+    },
+}
+
+/// What one batch of edits did to a link.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub edited: Vec<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub imports_gained: Vec<ImportChange>,
+    pub imports_lost: Vec<ImportChange>,
+    pub now_live: Vec<String>,
+    pub now_dead: Vec<String>,
+    /// How many index files the next link has to look at.
+    pub stale_indexes: usize,
+    pub debug_info: debug_info::News,
+    pub error: Option<String>,
+    /// The error that was reported last is gone.
+    pub has_recovered: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ImportChange {
+    pub symbol: String,
+    pub from: String,
+    pub kind: ImportKind,
+    pub into: String,
+}
+
+/// The members of a call besides its [`Request`].
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Envelope {
+    pub id: serde_json::Value,
+    /// thindb's own clients say which build they are.
+    pub build: Option<String>,
+    /// A `tracing` filter for the log lines that the client wants to see.
+    pub log: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Result(serde_json::Value),
+    Error { code: i32, message: String },
+}
+
+/// Two objects as one JSON-RPC message, with its line end.
+pub(crate) fn line(first: impl Serialize, second: impl Serialize) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Message<A, B> {
+        jsonrpc: &'static str,
+        #[serde(flatten)]
+        first: A,
+        #[serde(flatten)]
+        second: B,
+    }
+    let mut line =
+        serde_json::to_vec(&Message { jsonrpc: "2.0", first, second }).expect("messages are plain data");
+    line.push(b'\n');
+    line
+}

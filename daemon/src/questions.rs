@@ -1,0 +1,51 @@
+//! Turns a link's decisions into answers.
+
+mod imports;
+mod lists;
+mod liveness;
+pub mod names;
+mod notes;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, to_value};
+
+use self::imports::Interest;
+use crate::protocol::{Context, Question};
+use crate::subject::{Analyses, Subject};
+use crate::{attributes, verify};
+
+pub fn answer(
+    subject: &Subject<'_>,
+    analyses: &mut Analyses,
+    context: &Context,
+    question: Question,
+) -> Result<Value> {
+    let directory = PathBuf::from(context.directory.clone());
+    let find_module = |name: &str| {
+        let decisions = subject.decisions()?;
+        names::find_module(subject.resolver, &directory, name).map(|rank| decisions.modules()[rank])
+    };
+    let mut explain = |symbol: &str, into: Option<String>, interest| {
+        let into = into.as_deref().map(find_module).transpose()?;
+        let guid = names::find_symbol(subject, symbol)?;
+        anyhow::Ok(to_value(imports::explain(subject, &mut analyses.debug_info, guid, into, interest)?)?)
+    };
+    Ok(match question {
+        Question::WhyImported { symbol, into } => explain(&symbol, into, Interest::Imports)?,
+        Question::WhyNotImported { symbol, into } => explain(&symbol, into, Interest::Refusals)?,
+        Question::WhyLive { symbol } => {
+            to_value(liveness::explain(subject, names::find_symbol(subject, &symbol)?)?)?
+        }
+        Question::Imports { module } => {
+            to_value(lists::imports(subject.decisions()?, find_module(&module)?))?
+        }
+        Question::Exports { module } => {
+            to_value(lists::exports(subject.decisions()?, find_module(&module)?))?
+        }
+        Question::Verify { lld } => to_value(verify::run(subject, lld.into())?)?,
+        Question::DebugInfo(question) => analyses.debug_info.answer(subject, context, question)?,
+        Question::Attributes(question) => attributes::answer(subject, analyses, context, question)?,
+    })
+}

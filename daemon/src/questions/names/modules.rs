@@ -1,0 +1,86 @@
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+use thindb_link::{FileKind, LinkedModule, Resolver};
+
+use super::{ambiguous, module_name, unknown};
+
+/// From the closest to the loosest. Only the closest kind of match counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    Whole,
+    LastComponents,
+    Suffix,
+}
+
+/// The position in link order of the module that `query` names: by its object, its archive member, its source
+/// file, or the end of one of those. A relative path may also start at `directory`.
+pub fn find_module(resolver: &Resolver, directory: &Path, query: &str) -> Result<usize> {
+    let modules = resolver.modules();
+    let as_path = directory.join(query).canonicalize().ok();
+    let is_that_file = |module: &LinkedModule| {
+        let source = resolver.command().directory().join(OsStr::from_bytes(&module.module().source_name));
+        let object =
+            module.member.as_ref().is_none_or(|member| member.data.is_none()).then_some(&*module.path);
+        let is_same = |wanted: &Path, path: &Path| {
+            path.file_name() == Path::new(query).file_name()
+                && path.canonicalize().is_ok_and(|path| path == wanted)
+        };
+        as_path
+            .as_ref()
+            .is_some_and(|wanted| object.into_iter().chain([&*source]).any(|path| is_same(wanted, path)))
+    };
+    let closeness = |module: &LinkedModule| match is_that_file(module) {
+        true => Some(Match::Whole),
+        false => labels(module).filter_map(|label| compare(&label, query)).min(),
+    };
+    let matches: Vec<Option<Match>> = modules.iter().map(closeness).collect();
+    let Some(&best) = matches.iter().flatten().min() else { return not_found(resolver, query) };
+    match (0..modules.len()).filter(|&rank| matches[rank] == Some(best)).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        ref several => Err(ambiguous("module", query, several.iter().map(|&rank| describe(&modules[rank])))),
+    }
+}
+
+fn labels(module: &LinkedModule) -> impl Iterator<Item = Vec<u8>> {
+    let member = module
+        .key
+        .member
+        .iter()
+        .flat_map(|name| [[&module.key.path, &b"("[..], name, b")"].concat(), name.to_vec()]);
+    [module.identifier.to_vec(), module.module().source_name.to_vec()].into_iter().chain(member)
+}
+
+fn compare(label: &[u8], query: &str) -> Option<Match> {
+    let query = query.strip_prefix("./").unwrap_or(query);
+    Some(match label.strip_suffix(query.as_bytes())? {
+        [] | b"./" => Match::Whole,
+        [.., b'/'] => Match::LastComponents,
+        _ => Match::Suffix,
+    })
+}
+
+fn describe(module: &LinkedModule) -> String {
+    format!("{}, from {}", module_name(module), module.module().source_name)
+}
+
+fn not_found(resolver: &Resolver, query: &str) -> Result<usize> {
+    let is_it = |label: &[u8]| compare(label, query).is_some_and(|found| found != Match::Suffix);
+    let mut native = resolver.selected().filter(|file| file.kind != FileKind::Bitcode);
+    if native.any(|file| is_it(file.member.as_ref().map_or(&file.given, |member| &member.name))) {
+        bail!("{query} is native code, which takes no part in ThinLTO; compile it with -flto=thin -O2");
+    }
+    let member = format!("{query} at ");
+    if resolver.unextracted().iter().any(|identifier| is_it(identifier) || identifier.contains_str(&member)) {
+        bail!("{query} is not in the link, because nothing needs it from its library");
+    }
+    let file_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    let scored = resolver.modules().iter().flat_map(labels).map(|label| {
+        let label = label.to_str_lossy().into_owned();
+        (strsim::normalized_damerau_levenshtein(&file_name(&label), &file_name(query)), label)
+    });
+    Err(unknown("module", query, scored.collect()))
+}

@@ -1,0 +1,196 @@
+//! The daemon's life: it takes the lock, serves one event at a time, and leaves when it is not needed.
+
+mod connection;
+mod relay;
+mod watcher;
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+use std::{env, process, thread};
+
+use anyhow::{Context, Result, anyhow};
+
+pub use self::connection::Outbox;
+pub use self::relay::{notify_client, progress};
+use self::watcher::Watcher;
+use crate::client::build_id;
+use crate::protocol::{COULD_NOT_ANSWER, Daemon, Envelope, Outcome, Request, SUPERSEDED};
+use crate::workspace::Workspace;
+use crate::{Folder, inputs};
+
+const DEFAULT_IDLE_TIME: Duration = Duration::from_secs(60 * 60);
+/// How often the daemon checks that its folder and the watched ones are still there.
+const TICK: Duration = Duration::from_millis(250);
+/// File events are handled once they pause for this long, or have gone on for the longer time.
+const QUIET_TIME: Duration = Duration::from_millis(20);
+const LONGEST_BATCH: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Launch {
+    Foreground,
+    /// Started by a client, which waits for a line on standard output.
+    Background,
+}
+
+enum Event {
+    Connected,
+    Disconnected,
+    /// The request is an error if it could not be understood.
+    Call(Envelope, Result<Request, Outcome>, Outbox),
+    Files(notify::Result<notify::Event>),
+}
+
+/// Serves until it is time to exit, and then ends the process. Returns if another daemon has the folder.
+pub fn run(folder: Folder, launch: Launch) -> Result<()> {
+    let cannot_write = format!("cannot write in {}", folder.path().display());
+    let Some(lock) = folder.lock().context(cannot_write.clone())? else { return Ok(()) };
+    inputs::hold_many_files();
+    let idle_time = match env::var("THINDB_IDLE_SECONDS") {
+        Ok(seconds) => {
+            Duration::from_secs(seconds.parse().context("THINDB_IDLE_SECONDS must be a whole number")?)
+        }
+        Err(_) => DEFAULT_IDLE_TIME,
+    };
+    if launch == Launch::Background {
+        rustix::stdio::dup2_stderr(File::create(folder.log()).context(cannot_write.clone())?)?;
+    }
+    relay::start_logging();
+    let build = build_id()?;
+    let workspace = Workspace::open(folder, &build, Some(Daemon { pid: process::id() }))?;
+
+    let socket = workspace.shared.folder.socket();
+    fs::remove_file(&socket).ok();
+    let listener = UnixListener::bind(&socket).context(cannot_write)?;
+    fs::set_permissions(&socket, Permissions::from_mode(0o600))?;
+    let (sender, events) = mpsc::channel();
+    let watcher = Watcher::new(sender.clone());
+    thread::spawn(move || connection::accept(&listener, &sender));
+    if launch == Launch::Background {
+        // The client may be gone, and the next one will want the daemon all the same.
+        writeln!(std::io::stdout()).ok();
+    }
+    Server { workspace, watcher, lock, build, connections: 0, last_request: Instant::now() }
+        .serve(&events, idle_time)
+}
+
+/// Handles one request in this process. `None` if a daemon has the folder.
+pub fn ask_without_daemon(folder: Folder, request: Request) -> Result<Option<serde_json::Value>> {
+    let Some(_lock) = folder.lock()? else { return Ok(None) };
+    let mut workspace = Workspace::open(folder, &build_id()?, None)?;
+    let answer = workspace.handle(request, None);
+    workspace.save();
+    answer.map(Some)
+}
+
+struct Server {
+    workspace: Workspace,
+    watcher: Watcher,
+    lock: File,
+    build: String,
+    connections: usize,
+    last_request: Instant,
+}
+
+impl Server {
+    fn serve(mut self, events: &Receiver<Event>, idle_time: Duration) -> ! {
+        let mut next_tick = Instant::now() + TICK;
+        // When the first and the latest event of the pending batch came.
+        let mut batch: Option<(Instant, Instant)> = None;
+        loop {
+            let due = batch.map(|(first, latest)| (latest + QUIET_TIME).min(first + LONGEST_BATCH));
+            let wait =
+                due.map_or(next_tick, |due| due.min(next_tick)).saturating_duration_since(Instant::now());
+            let mut has_changes = false;
+            match events.recv_timeout(wait) {
+                Ok(Event::Connected) => self.connections += 1,
+                Ok(Event::Disconnected) => {
+                    self.connections -= 1;
+                    self.last_request = Instant::now();
+                }
+                Ok(Event::Call(envelope, request, outbox)) => self.call(envelope, request, &outbox),
+                Ok(Event::Files(event)) => has_changes = self.watcher.is_relevant(event),
+                Err(_) => {}
+            }
+            let now = Instant::now();
+            if now >= next_tick {
+                next_tick = now + TICK;
+                self.leave_if_homeless();
+                if self.connections == 0 && now - self.last_request >= idle_time {
+                    self.exit(None);
+                }
+                has_changes |= self.watcher.renew();
+            }
+            if due.is_some_and(|due| now >= due) {
+                batch = None;
+                self.leave_if_homeless();
+                self.guarded(Workspace::refresh_all).ok();
+                self.tidy_up();
+            }
+            if has_changes {
+                batch = Some((batch.map_or(now, |(first, _)| first), now));
+            }
+        }
+    }
+
+    fn call(&mut self, envelope: Envelope, request: Result<Request, Outcome>, outbox: &Outbox) {
+        self.leave_if_homeless();
+        let is_stop = matches!(request, Ok(Request::Stop));
+        if !is_stop && envelope.build.as_ref().is_some_and(|build| *build != self.build) {
+            let message = "the daemon is another build of thindb, and is exiting".to_owned();
+            self.exit(Some((outbox, envelope, Outcome::Error { code: SUPERSEDED, message })));
+        }
+        let outcome = request.map_or_else(std::convert::identity, |request| {
+            let handle = || self.guarded(|workspace| workspace.handle(request, Some(outbox)))?;
+            match relay::to_client(outbox, envelope.log.as_deref(), handle) {
+                Ok(result) => Outcome::Result(result),
+                Err(error) => Outcome::Error { code: COULD_NOT_ANSWER, message: format!("{error:#}") },
+            }
+        });
+        if is_stop {
+            self.exit(Some((outbox, envelope, outcome)));
+        }
+        outbox.reply(envelope.id, outcome);
+        self.tidy_up();
+    }
+
+    /// The work that no answer has to wait for.
+    fn tidy_up(&mut self) {
+        self.workspace.save();
+        if self.watcher.follow(self.workspace.loaded.values_mut()) {
+            // Files may have changed before their folders were watched.
+            self.watcher.ask_for_rescan();
+        }
+    }
+
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Workspace) -> T) -> Result<T> {
+        panic::catch_unwind(AssertUnwindSafe(|| work(&mut self.workspace))).or_else(|_| {
+            self.workspace.unload_all()?;
+            Err(anyhow!("thindb has a bug; {} has the details", self.workspace.shared.folder.log().display()))
+        })
+    }
+
+    /// Touches nothing, since the path may belong to a new daemon by now. Waiting clients try again.
+    fn leave_if_homeless(&self) {
+        if !self.workspace.shared.folder.still_holds(&self.lock) {
+            tracing::info!("the folder is gone");
+            process::exit(0);
+        }
+    }
+
+    /// The links are left to the kernel, which frees them much faster than their destructors would.
+    fn exit(&mut self, last_reply: Option<(&Outbox, Envelope, Outcome)>) -> ! {
+        fs::remove_file(self.workspace.shared.folder.socket()).ok();
+        self.workspace.save();
+        self.workspace.shared.store.close();
+        if let Some((outbox, envelope, outcome)) = last_reply {
+            outbox.reply(envelope.id, outcome);
+            outbox.drain();
+        }
+        process::exit(0)
+    }
+}

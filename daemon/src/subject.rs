@@ -1,0 +1,72 @@
+//! A link as questions see it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use thindb_db::{Store, Value};
+use thindb_link::{Digest, LinkError, LinkedModule, Resolver};
+use thindb_queries::Decisions;
+
+use crate::inputs::{Bytes, Inputs};
+use crate::questions::names::module_name;
+use crate::server::progress;
+use crate::{attributes, debug_info};
+
+pub struct Subject<'a> {
+    pub resolver: &'a Resolver,
+    pub decisions: Result<&'a Decisions, LinkError>,
+    pub inputs: &'a Inputs,
+    pub store: &'a Store,
+}
+
+/// The analyses that need more than summaries. A link leaves them alone; a question brings one up to date.
+#[derive(Default)]
+pub struct Analyses {
+    pub debug_info: debug_info::State,
+    pub attributes: attributes::State,
+}
+
+impl<'a> Subject<'a> {
+    pub fn decisions(&self) -> Result<&'a Decisions> {
+        self.decisions
+            .clone()
+            .map_err(|cause| anyhow!("lld makes this link's decisions, so thindb cannot tell: {cause}"))
+    }
+
+    /// One value for each of `modules`: from the database, or else from the bitcode, in parallel.
+    /// `kind` names the value in the database.
+    pub fn extract<T: Serialize + DeserializeOwned + Send + Sync + 'static>(
+        &self,
+        kind: &'static str,
+        modules: &[&LinkedModule],
+        read: impl Fn(&[u8]) -> Result<T, thindb_bitcode::Error> + Sync,
+    ) -> Result<Vec<Arc<T>>> {
+        let digests: Vec<Digest> = modules.iter().map(|module| module.unit.digest).collect();
+        let mut values: Vec<Option<Arc<T>>> =
+            self.store.extracts(kind, &digests)?.into_iter().map(|stored| stored.map(Arc::new)).collect();
+        let missing = (0..modules.len()).filter(|&position| values[position].is_none());
+        let missing: Vec<(usize, Bytes)> =
+            missing.map(|position| (position, self.inputs.bytes(modules[position]))).collect();
+        if !missing.is_empty() {
+            progress(|| format!("reading the {kind} of {} modules", missing.len()));
+            let read = |(position, bytes): (usize, Bytes)| {
+                Ok((
+                    position,
+                    Arc::new(read(&bytes.read()?).with_context(|| module_name(modules[position]))?),
+                ))
+            };
+            let mut unsaved: Vec<(Digest, Arc<dyn Value>)> = Vec::new();
+            for (position, value) in
+                missing.into_par_iter().with_max_len(1).map(read).collect::<Result<Vec<_>>>()?
+            {
+                unsaved.push((digests[position], value.clone()));
+                values[position] = Some(value);
+            }
+            self.store.save_extracts(kind, unsaved);
+        }
+        Ok(values.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,81 @@
+//! Finding the real lld.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+/// Lists the programs that were started as lld on the way to this process. If this process is thindb, then so
+/// were they, under whatever name, and it must not start them again.
+const ALREADY_TRIED: &str = "THINDB_NOT_LLD";
+
+/// The release of LLVM whose decisions thindb reproduces.
+pub const MODELLED_VERSION: u32 = 22;
+
+pub struct Lld {
+    pub path: PathBuf,
+}
+
+impl Lld {
+    /// `THINDB_LLD`, else `ld.lld` on `PATH`, else the newest `ld.lld-N`.
+    pub fn find() -> Result<Self> {
+        let tried = already_tried();
+        let is_usable = |path: &PathBuf| is_executable(path) && !tried.contains(path) && !is_thindb(path);
+        let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let on_path = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(is_usable);
+        let path = match env::var_os("THINDB_LLD").filter(|name| !name.is_empty()).map(PathBuf::from) {
+            Some(name) => {
+                let is_bare = name.parent() == Some(Path::new(""));
+                let found = if is_bare { on_path(&name) } else { Some(name.clone()).filter(is_usable) };
+                found.with_context(|| {
+                    format!("THINDB_LLD is {}, which is not an lld that can be run", name.display())
+                })?
+            }
+            None => match on_path(Path::new("ld.lld")).or_else(|| newest_versioned(&folders, is_usable)) {
+                Some(path) => path,
+                None => bail!("there is no ld.lld on PATH; install lld 22, or set THINDB_LLD"),
+            },
+        };
+        Ok(Self { path })
+    }
+
+    pub fn command(&self) -> Command {
+        let tried = env::join_paths(already_tried().iter().chain([&self.path])).unwrap_or_default();
+        let mut command = Command::new(&self.path);
+        // lld takes its flavour from its name.
+        command.arg0(self.path.with_file_name("ld.lld")).env(ALREADY_TRIED, tried);
+        command
+    }
+
+    pub fn major_version(&self) -> Result<u32> {
+        let output = self.command().arg("--version").output();
+        let output = output.with_context(|| format!("cannot run {}", self.path.display()))?;
+        let banner = String::from_utf8_lossy(&output.stdout);
+        let major =
+            banner.split_once("LLD ").and_then(|(_, version)| version.split('.').next()?.parse().ok());
+        major.with_context(|| format!("{} does not say which lld it is", self.path.display()))
+    }
+}
+
+fn already_tried() -> Vec<PathBuf> {
+    env::var_os(ALREADY_TRIED).as_ref().map(env::split_paths).into_iter().flatten().collect()
+}
+
+fn newest_versioned(folders: &[PathBuf], is_usable: impl Fn(&PathBuf) -> bool) -> Option<PathBuf> {
+    let version = |name: OsString| name.to_str()?.strip_prefix("ld.lld-")?.parse::<u32>().ok();
+    let entries = folders.iter().rev().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let versioned = entries.filter_map(|entry| Some((version(entry.file_name())?, entry.path())));
+    versioned.filter(|(_, path)| is_usable(path)).max_by_key(|&(version, _)| version).map(|(_, path)| path)
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+}
+
+fn is_thindb(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| real.ends_with("thindb") || real.ends_with("thindb-ld"))
+}

@@ -1,0 +1,278 @@
+//! All the links of one database, and the one place where requests are handled.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use hashbrown::HashMap;
+use itertools::Itertools;
+use serde_json::{Value, to_value};
+use thindb_db::{Command, LinkHeader, LinkId, Store};
+use thindb_link::LinkError;
+
+use crate::link::Link;
+use crate::protocol::{Context, Daemon, LinkStatus, Linked, Notification, Request, Status};
+use crate::server::{Outbox, notify_client};
+use crate::units::Units;
+use crate::{Folder, indexing, questions};
+
+pub struct Workspace {
+    pub shared: Shared,
+    build: String,
+    /// The links that nobody has asked about since the start.
+    stored: Vec<LinkHeader>,
+    pub loaded: HashMap<LinkId, Link>,
+    daemon: Option<Daemon>,
+}
+
+pub struct Shared {
+    pub folder: Folder,
+    pub store: Store,
+    pub units: Units,
+}
+
+impl Workspace {
+    pub fn open(folder: Folder, build: &str, daemon: Option<Daemon>) -> Result<Self> {
+        let open = || Store::open(&folder.database(), build).and_then(|store| Ok((store.links()?, store)));
+        let opened = open().or_else(|error| {
+            if error.is_damage() { set_aside(&folder).and_then(|()| open()) } else { Err(error) }
+        });
+        let (stored, store) =
+            opened.with_context(|| format!("cannot open {}", folder.database().display()))?;
+        let shared = Shared { folder, store, units: Units::default() };
+        Ok(Self { shared, build: build.to_owned(), stored, loaded: HashMap::new(), daemon })
+    }
+
+    pub fn handle(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
+        match request {
+            Request::Link { directory, output, arguments } => {
+                let arguments = arguments.into_iter().map(OsString::from).collect();
+                let command = Command { directory: directory.into(), arguments, indexed_paths: Vec::new() };
+                Ok(to_value(link(self.relink(&PathBuf::from(output), command)?))?)
+            }
+            Request::Index { directory, output, paths } => {
+                let indexed_paths = paths.into_iter().map(OsString::from).collect();
+                let command = Command { directory: directory.into(), arguments: Vec::new(), indexed_paths };
+                let link = self.relink(&PathBuf::from(output), command)?;
+                let id = link.resolver().map(|_| link.header.id)?;
+                Ok(to_value(self.link_status(id)?)?)
+            }
+            Request::Ask { context, question } => {
+                let id = self.find(&context)?;
+                let (link, shared) = self.current(id)?;
+                let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
+                questions::answer(&subject, analyses, &context, question)
+            }
+            Request::Watch { context } => {
+                let id = self.find(&context)?;
+                let (link, shared) = self.current(id)?;
+                link.add_watcher(outbox.context("watching takes a daemon")?.clone(), shared);
+                Ok(to_value(self.link_status(id)?)?)
+            }
+            Request::Status { context } => {
+                let ids = match context.link {
+                    Some(_) => vec![self.find(&context)?],
+                    None => self
+                        .headers()
+                        .sorted_by_key(|header| -header.recency)
+                        .map(|header| header.id)
+                        .collect(),
+                };
+                let links = ids.into_iter().map(|id| self.link_status(id)).collect::<Result<_>>()?;
+                let folder = Some(self.shared.folder.path().to_string_lossy().into_owned());
+                Ok(to_value(Status { daemon: self.daemon.clone(), folder, links })?)
+            }
+            Request::Start => {
+                if let Some(latest) =
+                    self.headers().max_by_key(|header| header.recency).map(|header| header.id)
+                {
+                    self.current(latest)?;
+                }
+                Ok(to_value(&self.daemon)?)
+            }
+            Request::Stop => {
+                // This keeps the inputs that have vanished a moment ago.
+                self.refresh_all();
+                self.save();
+                self.shared.store.flush()?;
+                Ok(to_value(&self.daemon)?)
+            }
+        }
+    }
+
+    pub fn refresh_all(&mut self) {
+        self.loaded.values_mut().for_each(|link| link.refresh(&self.shared));
+    }
+
+    pub fn save(&mut self) {
+        self.loaded.values_mut().for_each(|link| link.save(&self.shared.store));
+    }
+
+    /// After a panic, what is in memory cannot be trusted. What is stored can.
+    pub fn unload_all(&mut self) -> Result<()> {
+        self.loaded.clear();
+        self.shared.store.flush()?;
+        self.stored = self.shared.store.links()?;
+        Ok(())
+    }
+
+    fn headers(&self) -> impl Iterator<Item = &LinkHeader> + Clone {
+        self.stored.iter().chain(self.loaded.values().map(|link| &link.header))
+    }
+
+    fn relink(&mut self, output: &Path, command: Command) -> Result<&mut Link> {
+        let output = normalized(&command.directory.join(output));
+        let recency = self.headers().map(|header| header.recency).max().unwrap_or(0) + 1;
+        let known = self.headers().find(|header| header.output == output).map(|header| header.id);
+        let id = known.unwrap_or_else(|| {
+            let id = LinkId(self.headers().map(|header| header.id.0).max().unwrap_or(0) + 1);
+            let header = LinkHeader { id, output, recency, handed_over: None };
+            self.loaded.insert(id, Link::new(header, command.clone(), &self.shared.folder));
+            id
+        });
+        let (link, shared) = self.load(id)?;
+        link.relink(command, recency, shared);
+        Ok(link)
+    }
+
+    fn current(&mut self, id: LinkId) -> Result<(&mut Link, &Shared)> {
+        let (link, shared) = self.load(id)?;
+        link.refresh(shared);
+        Ok((link, shared))
+    }
+
+    fn load(&mut self, id: LinkId) -> Result<(&mut Link, &Shared)> {
+        if let Some(position) = self.stored.iter().position(|header| header.id == id) {
+            match Link::restore(self.stored[position].clone(), &self.shared) {
+                Ok(link) => {
+                    self.stored.swap_remove(position);
+                    self.loaded.insert(id, link);
+                }
+                Err(error) if error.is_damage() => self.replace_database()?,
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let link =
+            self.loaded.get_mut(&id).context("the link was lost with the damaged database; link again")?;
+        Ok((link, &self.shared))
+    }
+
+    /// Carries over each link whose command can still be read. All else follows from the files.
+    fn replace_database(&mut self) -> Result<()> {
+        let Shared { folder, store, .. } = &mut self.shared;
+        for header in std::mem::take(&mut self.stored) {
+            if let Ok(command) = store.command(header.id) {
+                self.loaded.insert(header.id, Link::new(header, command, folder));
+            }
+        }
+        store.close();
+        set_aside(folder)?;
+        *store = Store::open(&folder.database(), &self.build)?;
+        self.loaded.values_mut().for_each(Link::forget_saved);
+        Ok(())
+    }
+
+    fn find(&self, context: &Context) -> Result<LinkId> {
+        let Some(latest) = self.headers().max_by_key(|header| header.recency) else {
+            bail!("no link has been recorded in {}", self.shared.folder.path().display());
+        };
+        let Some(name) = &context.link else { return Ok(latest.id) };
+        let as_path = normalized(&PathBuf::from(context.directory.clone()).join(name));
+        let exact = self.headers().find(|header| header.output == as_path);
+        let matching = exact
+            .map_or_else(|| self.headers().filter(|it| it.output.ends_with(name)).collect(), |it| vec![it]);
+        let names =
+            |headers: Vec<&LinkHeader>| headers.into_iter().map(|it| self.name_of(it)).sorted().join(", ");
+        match matching[..] {
+            [only] => Ok(only.id),
+            [] => bail!("no link is called {name}; there are: {}", names(self.headers().collect())),
+            _ => bail!("several links are called {name}: {}", names(matching)),
+        }
+    }
+
+    /// The shortest end of its output's path that no other link's has.
+    fn name_of(&self, link: &LinkHeader) -> String {
+        let ends = link.output.ancestors().skip(1).filter_map(|start| link.output.strip_prefix(start).ok());
+        let mut unique = ends
+            .filter(|end| self.headers().all(|other| other.id == link.id || !other.output.ends_with(end)));
+        unique.next().unwrap_or(&link.output).to_string_lossy().into_owned()
+    }
+
+    fn link_status(&mut self, id: LinkId) -> Result<LinkStatus> {
+        self.current(id)?;
+        let link = &self.loaded[&id];
+        let decisions = link.decisions();
+        let modules = decisions.as_ref().map_or(0, |decisions| decisions.thin_modules().count());
+        let imports = decisions.as_ref().map_or(0, |decisions| {
+            decisions.thin_modules().map(|module| decisions.imports(module).all().len()).sum()
+        });
+        let is_indexed = !link.indexed_paths().is_empty();
+        Ok(LinkStatus {
+            name: self.name_of(&link.header),
+            output: link.header.output.to_string_lossy().into_owned(),
+            modules,
+            other_modules: link.resolver().map_or(0, |resolver| resolver.modules().len() - modules),
+            imports,
+            backends_run: 0,
+            backends_reused: 0,
+            roots: is_indexed.then(|| indexing::describe_roots(&link.command.arguments).to_owned()),
+            handed_over: link.header.handed_over.clone(),
+            error: decisions.err().map(|error| error.to_string()),
+            gone: link.inputs.gone().iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+        })
+    }
+}
+
+fn link(link: &mut Link) -> Linked {
+    let options = link.decisions().and_then(|_| {
+        let command = link.resolver()?.command();
+        let options = command.index_output().ok_or("thindb does not run backends");
+        command.needs_lld().map_or(options, Err).cloned().map_err(|cause| LinkError::Unmodelled(cause.into()))
+    });
+    let linked = match options {
+        Ok(options) => match link.write_indexes(&options) {
+            Ok(objects_list) => Linked::Indexed { objects_list: objects_list.map(Into::into) },
+            Err(error) => Linked::Failed { message: format!("{error:#}") },
+        },
+        Err(LinkError::Damaged(message)) => Linked::Failed { message },
+        Err(LinkError::Invalid(cause) | LinkError::Unmodelled(cause)) => {
+            Linked::ForLld { cause, has_thin_modules: link.may_have_thin_modules() }
+        }
+    };
+    link.set_handed_over(if let Linked::ForLld { cause, .. } = &linked { Some(cause.clone()) } else { None });
+    linked
+}
+
+fn explain_error(error: LinkError) -> anyhow::Error {
+    match error {
+        LinkError::Unmodelled(cause) => {
+            anyhow::anyhow!("lld resolves this link, so thindb cannot tell: {cause}")
+        }
+        error => error.into(),
+    }
+}
+
+fn set_aside(folder: &Folder) -> Result<(), thindb_db::Error> {
+    let damaged = folder.database().with_extension("damaged");
+    fs::rename(folder.database(), &damaged)?;
+    for leftover in ["sqlite-wal", "sqlite-shm"] {
+        fs::remove_file(folder.database().with_extension(leftover)).ok();
+    }
+    let text =
+        format!("the database was damaged; it is now {}, and a new one takes its place", damaged.display());
+    notify_client(Notification::Note(text));
+    Ok(())
+}
+
+/// One name for an output, however a command spells it.
+fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            component => normal.push(component),
+        }
+    }
+    normal
+}
