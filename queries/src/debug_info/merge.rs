@@ -11,12 +11,12 @@ mod survival;
 mod types;
 
 use std::collections::BTreeMap;
-use std::mem::take;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use salsa::Setter;
+use thindb_link::{Digest, ModuleKey};
 
 pub use self::carried::Carried;
 pub use self::conflicts::{Conflict, Form};
@@ -41,8 +41,8 @@ pub struct DebugMerge {
 }
 
 struct Slot {
-    name: String,
-    digest: u128,
+    key: ModuleKey,
+    digest: Digest,
     input: Module,
     coverage: Coverage,
     types: Part,
@@ -52,7 +52,7 @@ struct Slot {
 #[derive(Default)]
 struct Part {
     /// Of the bitcode that it was read from.
-    digest: Option<u128>,
+    digest: Option<Digest>,
     buckets: Vec<u16>,
 }
 
@@ -73,16 +73,12 @@ impl DebugMerge {
         Self { link: Link::new(&db, types, subprograms), db, slots: Vec::new(), spare: Vec::new() }
     }
 
-    /// Takes each module's name and the digest of its bitcode, in link order.
-    pub fn arrange<'a>(&mut self, modules: impl Iterator<Item = (&'a str, u128)>) {
-        // An archive may hold several members of one name.
-        let mut known: HashMap<String, Vec<Slot>> = HashMap::new();
-        for slot in take(&mut self.slots).into_iter().rev() {
-            known.entry_ref(&slot.name).or_default().push(slot);
-        }
-        for (rank, (name, digest)) in modules.enumerate() {
-            let slot = known.get_mut(name).and_then(Vec::pop).unwrap_or_else(|| Slot {
-                name: name.to_owned(),
+    /// Takes each module with the digest of its bitcode, in link order.
+    pub fn arrange<'a>(&mut self, modules: impl Iterator<Item = (&'a ModuleKey, Digest)>) {
+        let mut known: HashMap<_, _> = self.slots.drain(..).map(|slot| (slot.key.clone(), slot)).collect();
+        for (rank, (key, digest)) in modules.enumerate() {
+            let slot = known.remove(key).unwrap_or_else(|| Slot {
+                key: key.clone(),
                 digest,
                 input: self.spare.pop().unwrap_or_else(|| Module::new(&self.db, rank)),
                 coverage: Coverage::None,
@@ -95,7 +91,7 @@ impl DebugMerge {
             self.slots.push(Slot { digest, ..slot });
         }
         let (mut types, mut subprograms) = (Change::default(), Change::default());
-        for mut gone in known.into_values().flatten() {
+        for mut gone in known.into_values() {
             types.replace(gone.input, &mut gone.types, []);
             subprograms.replace(gone.input, &mut gone.code, []);
             self.spare.push(gone.input);
@@ -195,9 +191,9 @@ impl DebugMerge {
     }
 
     /// What a backend receives with the value of this IR name from a module.
-    pub fn carried(&self, module: usize, name: &[u8], whole_types: bool) -> Vec<Carried> {
+    pub fn carried(&self, module: usize, name: &[u8]) -> Vec<Carried> {
         let input = self.slots[module].input;
-        carried::carried(input.symbols(&self.db), input.graph(&self.db), Key::of(name), whole_types)
+        carried::carried(input.symbols(&self.db), input.graph(&self.db), Key::of(name))
     }
 }
 

@@ -12,8 +12,7 @@ pub struct Carried {
     pub is_definition: bool,
 }
 
-/// `whole_types` is LLVM's `-import-full-type-definitions`.
-pub fn carried(symbols: &Symbols, graph: &Graph, name: Key, whole_types: bool) -> Vec<Carried> {
+pub fn carried(symbols: &Symbols, graph: &Graph, name: Key) -> Vec<Carried> {
     let Some(value) = symbols.list.iter().position(|symbol| symbol.name == name) else { return Vec::new() };
     // An alias arrives as a copy of what it names.
     let values =
@@ -26,7 +25,7 @@ pub fn carried(symbols: &Symbols, graph: &Graph, name: Key, whole_types: bool) -
             continue;
         }
         let (key, is_type, is_definition) = match graph.vertices[vertex as usize] {
-            Vertex::Type { key, is_imported_as_declaration: true, scope, .. } if !whole_types => {
+            Vertex::Type { key, is_imported_as_declaration: true, scope, .. } => {
                 found.push(Carried { key, is_type: true, is_definition: false });
                 pending.extend(scope);
                 continue;

@@ -62,9 +62,6 @@ fn conflict(db: &Db, mut group: Vec<Copies<'_>>) -> Option<Conflict> {
     // Link order is read only from here on, so a change to it leaves clean buckets alone.
     group.iter().tuple_combinations().find_map(|(left, right)| differ(left, right))?;
     group.sort_by_cached_key(|variant| (!variant.record.is_definition, variant.ranks(db).min()));
-    if changes_with_the_standard(&group) {
-        return None;
-    }
 
     // Agreement is not transitive, since a copy may leave something unstated.
     let mut classes: Vec<Vec<Copies<'_>>> = Vec::new();
@@ -82,11 +79,4 @@ fn conflict(db: &Db, mut group: Vec<Copies<'_>>) -> Option<Conflict> {
         Form { copies: copies.sorted().dedup().collect(), difference }
     };
     Some(Conflict { name: classes[0][0].record.name.clone(), forms: classes.iter().map(form).collect() })
-}
-
-/// C++20 makes `std::memory_order` a scoped enumeration with new names for the same values, on purpose.
-fn changes_with_the_standard(group: &[Copies<'_>]) -> bool {
-    group.iter().all(|variant| {
-        &*variant.record.name == "std::memory_order" && variant.record.bits == group[0].record.bits
-    })
 }

@@ -17,12 +17,25 @@ pub fn difference(copies: [&TypeRecord; 2]) -> Option<Difference> {
     match copies.map(|copy| copy.layout.as_deref()) {
         [Some(left), Some(right)] => {
             stated("the kind", copies.map(|copy| Some(kind(copy.tag))), str::to_owned)
-                .or_else(|| in_contents([left, right]))
+                .or_else(|| {
+                    if is_library(copies[0]) { in_storage([left, right]) } else { in_contents([left, right]) }
+                })
                 .or_else(size)
                 .or_else(|| in_properties([left, right]))
         }
         _ => size(),
     }
+}
+
+fn is_library(copy: &TypeRecord) -> bool {
+    ["std::", "__gnu_cxx::"].iter().any(|namespace| copy.name.starts_with(namespace))
+}
+
+/// The standard library renames things from one language standard to the next, and keeps only the layout. C++20
+/// gives `memory_order` new enumerators, for instance, and `reverse_iterator` another empty base.
+fn in_storage(layouts: [&Layout; 2]) -> Option<Difference> {
+    let same_place = |left: &Field, right: &Field| (left.offset, left.bits) == (right.offset, right.bits);
+    in_list("member", layouts.map(|layout| &layout.members[..]), same_place, field)
 }
 
 fn in_contents(layouts: [&Layout; 2]) -> Option<Difference> {
