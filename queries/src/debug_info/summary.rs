@@ -64,6 +64,13 @@ pub struct TypeRecord {
     pub(super) layout: Option<Box<Layout>>,
 }
 
+impl TypeRecord {
+    /// Of the identifier, or else of the name.
+    pub fn identity(&self) -> Key {
+        Key::of(if self.identifier.is_empty() { &*self.name } else { &self.identifier })
+    }
+}
+
 /// What must be equal in all definitions of a type.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Layout {

@@ -24,7 +24,7 @@ pub struct MergedType {
 impl MergedType {
     /// As in a [`Carried`](super::Carried).
     pub fn key(&self) -> Key {
-        Key::of(if self.record.identifier.is_empty() { &*self.record.name } else { &self.record.identifier })
+        self.record.identity()
     }
 }
 
