@@ -1,7 +1,7 @@
 //! From what users type to symbols and modules, and back.
 
 mod modules;
-mod spelling;
+pub mod spelling;
 mod symbols;
 
 use bstr::ByteSlice;
@@ -68,7 +68,7 @@ fn ambiguous(what: &str, query: &str, candidates: impl ExactSizeIterator<Item = 
 }
 
 /// `scored` holds names with their similarity to the query.
-fn unknown(what: &str, query: &str, mut scored: Vec<(f64, String)>) -> anyhow::Error {
+pub fn unknown(what: &str, query: &str, mut scored: Vec<(f64, String)>) -> anyhow::Error {
     scored.retain(|(similarity, _)| *similarity >= LEAST_SIMILARITY);
     scored.sort_by(|left, right| right.0.total_cmp(&left.0).then_with(|| left.1.cmp(&right.1)));
     let near = scored.into_iter().map(|(_, name)| name).unique().take(MOST_SUGGESTIONS).join("\n  ");

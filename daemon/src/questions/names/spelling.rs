@@ -55,7 +55,7 @@ pub fn key_word(query: &str) -> String {
     words.find(|word| !word.is_empty() && !ABBREVIATED.contains(word)).unwrap_or_default().to_owned()
 }
 
-fn without_spaces(text: &str) -> String {
+pub fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
