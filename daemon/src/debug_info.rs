@@ -1,51 +1,165 @@
-//! Questions about debug info.
+//! Questions about debug info. Nothing here is read or computed until one is asked.
+
+mod answers;
+mod details;
+mod lookup;
+mod odr;
+mod overview;
+mod receivers;
+
+use std::sync::Arc;
 
 use anyhow::Result;
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use thindb_link::LinkedModule;
+use serde_json::{Value, to_value};
+use thindb_link::{Digest, LinkedModule};
+use thindb_queries::debug_info::{self, Coverage, DebugMerge, ModuleCode, ModuleTypes, Sources};
 
-use crate::protocol::{Context, Position};
+pub use self::answers::*;
+use crate::protocol::Position;
+use crate::questions::names::module_name;
 use crate::subject::Subject;
 
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Question {}
+/// Summaries are merged this many at a time, so that their duplicates are not all in memory at once.
+const BATCH: usize = 256;
 
-/// What an edit did to the merge, for `thindb watch`.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct News {}
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Question {
+    /// The result is an [`OdrAnswer`].
+    Odr { accepted: Vec<String> },
+    /// The result is an [`Overview`].
+    Overview,
+    /// The result is the [`Details`] of what has this name, or of everything.
+    Details { name: Option<String> },
+}
 
 #[derive(Default)]
-pub(crate) struct State {}
+pub(crate) struct State {
+    merge: Option<DebugMerge>,
+    sources: HashMap<Digest, Arc<Sources>>,
+    /// What watchers know of.
+    reported: Vec<Conflict>,
+}
+
+/// A merge that is up to date, with the modules that its positions stand for.
+#[derive(Clone, Copy)]
+struct Merged<'a> {
+    merge: &'a DebugMerge,
+    modules: &'a [LinkedModule],
+}
+
+#[derive(PartialEq)]
+enum Depth {
+    Types,
+    Code,
+}
 
 impl State {
-    pub fn answer(&mut self, _: &Subject<'_>, _: &Context, question: Question) -> Result<serde_json::Value> {
-        match question {}
+    pub fn answer(&mut self, subject: &Subject<'_>, question: Question) -> Result<Value> {
+        Ok(match question {
+            Question::Odr { accepted } => {
+                to_value(odr::check(self.merged(subject, Depth::Types)?, accepted))?
+            }
+            Question::Overview => to_value(overview::overview(self.merged(subject, Depth::Code)?))?,
+            Question::Details { name } => {
+                let merged = self.merged(subject, Depth::Code)?;
+                to_value(details::details(subject, merged, lookup::find(merged, name.as_deref())?))?
+            }
+        })
     }
 
-    pub fn start_watching(&mut self, _: &Subject<'_>) {}
+    pub fn start_watching(&mut self, subject: &Subject<'_>) {
+        self.news(subject);
+    }
 
-    pub fn news(&mut self, _: &Subject<'_>) -> News {
-        News {}
+    pub fn news(&mut self, subject: &Subject<'_>) -> News {
+        match self.merged(subject, Depth::Types).map(odr::conflicts) {
+            Ok(now) => odr::news(&std::mem::replace(&mut self.reported, now), &self.reported),
+            Err(error) => News { error: Some(format!("{error:#}")), ..News::default() },
+        }
     }
 
     /// Where `module` defines the symbol with this IR name.
     pub fn definition_site(
         &mut self,
-        _: &Subject<'_>,
-        _module: &LinkedModule,
-        _name: &[u8],
+        subject: &Subject<'_>,
+        module: &LinkedModule,
+        name: &[u8],
     ) -> Option<Position> {
-        None
+        self.sources(subject, module).definition(name).map(position)
     }
 
-    /// Where the function `caller` of `module` first calls `callee`.
+    /// Where the function `caller` of `module` first calls `callee`, in its own lines.
     pub fn call_site(
         &mut self,
-        _: &Subject<'_>,
-        _module: &LinkedModule,
-        _caller: &[u8],
-        _callee: &[u8],
+        subject: &Subject<'_>,
+        module: &LinkedModule,
+        caller: &[u8],
+        callee: &[u8],
     ) -> Option<Position> {
-        None
+        let site = self.sources(subject, module).site(caller, callee)?;
+        Some(position(site.inlined_at.as_ref().unwrap_or(&site.position)))
     }
+
+    fn sources(&mut self, subject: &Subject<'_>, module: &LinkedModule) -> &Sources {
+        // Old versions of modules pile up.
+        if self.sources.len() > 2 * subject.resolver.modules().len() {
+            self.sources.clear();
+        }
+        self.sources.entry(module.unit.digest).or_insert_with(|| {
+            // An answer without positions is better than none.
+            let read = subject.extract("source positions", &[module], Sources::read);
+            read.inspect_err(|error| tracing::warn!("{error:#}"))
+                .unwrap_or_default()
+                .pop()
+                .unwrap_or_default()
+        })
+    }
+
+    fn merged<'a>(&'a mut self, subject: &Subject<'a>, depth: Depth) -> Result<Merged<'a>> {
+        let modules = subject.resolver.modules();
+        let select = |ranks: &[usize]| ranks.iter().map(|&rank| &modules[rank]).collect::<Vec<_>>();
+        let merge = self.merge.get_or_insert_default();
+        merge.arrange(modules.iter().map(|module| (&module.key, module.unit.digest)));
+        for ranks in merge.lacking_types().chunks(BATCH) {
+            let summaries = subject.extract("debug types", &select(ranks), ModuleTypes::read)?;
+            merge.set_types(ranks.iter().copied().zip(summaries));
+        }
+        if depth == Depth::Code {
+            for ranks in merge.lacking_code().chunks(BATCH) {
+                let summaries = subject.extract("subprograms", &select(ranks), ModuleCode::read)?;
+                merge.set_code(ranks.iter().copied().zip(summaries));
+            }
+        }
+        Ok(Merged { merge, modules })
+    }
+}
+
+impl Merged<'_> {
+    fn name(self, rank: usize) -> String {
+        module_name(&self.modules[rank])
+    }
+
+    fn names(self, ranks: &[usize]) -> Vec<String> {
+        ranks.iter().map(|&rank| self.name(rank)).collect()
+    }
+
+    fn checked(self) -> Checked {
+        let unchecked = |rank| {
+            let reason = match self.merge.coverage(rank) {
+                Coverage::None => Omission::NoDebugInfo,
+                Coverage::LineTables => Omission::LineTablesOnly,
+                Coverage::Types => return None,
+            };
+            Some(Unchecked { module: self.name(rank), reason })
+        };
+        let unchecked: Vec<_> = (0..self.modules.len()).filter_map(unchecked).collect();
+        Checked { checked: self.modules.len() - unchecked.len(), unchecked }
+    }
+}
+
+fn position(position: &debug_info::Position) -> Position {
+    Position { file: position.file.to_string(), line: position.line }
 }

@@ -45,7 +45,7 @@ pub fn answer(
             to_value(lists::exports(subject.decisions()?, find_module(&module)?))?
         }
         Question::Verify { lld } => to_value(verify::run(subject, lld.into())?)?,
-        Question::DebugInfo(question) => analyses.debug_info.answer(subject, context, question)?,
+        Question::DebugInfo(question) => analyses.debug_info.answer(subject, question)?,
         Question::Attributes(question) => attributes::answer(subject, analyses, context, question)?,
     })
 }
