@@ -18,7 +18,10 @@ pub fn change(text: &mut Text, change: &Change) {
     let files = files.into_iter().filter(|(modules, _)| !modules.is_empty());
     let files: Vec<String> = files.map(|(modules, what)| format!("{} {what}", list(modules))).collect();
     match (&change.error, files.is_empty()) {
-        (Some(error), _) => return text.line(format_args!("error: {error}")),
+        (Some(error), _) => {
+            text.line(format_args!("error: {error}"));
+            return debug_info::render_news(text, &change.debug_info);
+        }
         (None, true) if change.has_recovered => text.line("the inputs are readable again"),
         (None, true) => text.line("the link's resolutions changed"),
         (None, false) => text.line(files.join("; ")),
