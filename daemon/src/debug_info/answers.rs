@@ -165,6 +165,8 @@ pub struct Subprogram {
     pub linker_name: Option<String>,
     #[serde(flatten)]
     pub position: Position,
+    /// Its copies are grouped by name and position, since each is local to its unit.
+    pub is_local: bool,
     pub copies: Vec<SubprogramCopy>,
     /// The names in `retained_nodes`.
     pub retained: Vec<String>,

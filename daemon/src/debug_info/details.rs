@@ -94,6 +94,7 @@ fn describe_group(merged: Merged<'_>, group: &Group, receivers: &Receivers) -> S
         name: group_name(group),
         linker_name: unless_empty(&group.record.linkage_name),
         position: position(&group.record.position),
+        is_local: group.record.is_local,
         copies: copies.collect(),
         retained: group.retained.iter().map(|(node, _)| node.name.to_string()).collect(),
         retained_nodes: group.retained.iter().map(node).collect(),

@@ -138,6 +138,7 @@ pub struct SubprogramRecord {
     /// Empty if there is none.
     pub linkage_name: Box<str>,
     pub position: Position,
+    pub is_local: bool,
     pub(super) retained: Vec<Retained>,
 }
 

@@ -17,6 +17,7 @@ use crate::debug_info::summary::{
 
 impl ModuleCode {
     /// A module without debug info matters too: its copy of a function may displace one that has some.
+    #[tracing::instrument(name = "read_subprograms", level = "debug", skip_all)]
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
         let mut metadata = Metadata::read(&Container::parse(bytes)?)?;
         let ir = Ir::parse(bytes)?;
@@ -129,6 +130,7 @@ fn subprogram<'a>(
         name: QualifiedName::of(metadata, id).text.into(),
         linkage_name: text(function.linkage_name),
         position,
+        is_local: function.is_local,
         retained: retained.collect(),
     }
 }

@@ -11,6 +11,7 @@ use super::{Paths, text};
 use crate::debug_info::summary::{Coverage, Key, ModuleTypes, TypeRecord};
 
 impl ModuleTypes {
+    #[tracing::instrument(name = "read_debug_types", level = "debug", skip_all)]
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
         let mut metadata = Metadata::read(&Container::parse(bytes)?)?;
         let coverage = coverage(&metadata);
