@@ -2,6 +2,7 @@
 
 mod contest;
 mod cost;
+pub mod debug_info;
 mod table;
 
 use std::fs;

@@ -4,6 +4,7 @@ pub mod benchmark;
 mod draw;
 mod ir;
 mod link_command;
+pub mod llvm_link;
 pub mod outputs;
 pub mod programs;
 mod project;

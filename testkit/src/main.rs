@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
-use thindb_testkit::benchmark::{Benchmark, Scenario, Workload};
+use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, debug_info};
 use thindb_testkit::programs::Program;
 use thindb_testkit::synthetic::SyntheticLink;
 use thindb_testkit::tools;
@@ -47,6 +47,14 @@ enum Task {
         #[arg(long)]
         thindb: Option<PathBuf>,
     },
+    /// Times `odr` and `debug-info` beside llvm-link, and checks that they agree with it
+    DebugInfo {
+        #[arg(default_values = ["highs", "libgit2", "ripgrep"])]
+        programs: Vec<Program>,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -72,6 +80,12 @@ fn main() -> Result<()> {
                 repetitions: repetitions.into(),
             };
             benchmark.run(&mut std::io::stdout())
+        }
+        Task::DebugInfo { programs, thindb } => {
+            let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            programs
+                .into_iter()
+                .try_for_each(|it| debug_info::run(&thindb, &work, it, &mut std::io::stdout()))
         }
     }
 }

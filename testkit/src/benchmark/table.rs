@@ -37,7 +37,7 @@ pub fn write_row(table: &mut impl Write, link: &str, scenario: Scenario, samples
     writeln!(table, "| {link} | {} | {} |", scenario.get_name(), figures.join(" | "))
 }
 
-fn median_cost(costs: Vec<Cost>) -> Option<Cost> {
+pub fn median_cost(costs: Vec<Cost>) -> Option<Cost> {
     let cpu = median(costs.iter().map(|cost| cost.usage.cpu))?;
     let peak_kib = median(costs.iter().map(|cost| cost.usage.peak_kib))?;
     Some(Cost { wall: median(costs.iter().map(|cost| cost.wall))?, usage: Usage { cpu, peak_kib } })
@@ -50,14 +50,14 @@ fn median<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
     values.into_iter().nth(middle)
 }
 
-fn time(duration: Duration) -> String {
+pub fn time(duration: Duration) -> String {
     if duration.as_secs() > 0 { seconds(duration) } else { format!("{:.1} ms", duration.as_secs_f64() * 1e3) }
 }
 
-fn seconds(duration: Duration) -> String {
+pub fn seconds(duration: Duration) -> String {
     format!("{:.2} s", duration.as_secs_f64())
 }
 
-fn memory(cost: Cost) -> String {
+pub fn memory(cost: Cost) -> String {
     format!("{} MiB", cost.usage.peak_kib / 1024)
 }
