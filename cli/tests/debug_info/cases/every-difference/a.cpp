@@ -1,0 +1,4 @@
+#define FIRST
+#include "types.h"
+void Keyed::key() {}
+namespace a { VARIABLES }

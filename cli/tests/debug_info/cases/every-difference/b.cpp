@@ -1,0 +1,3 @@
+#include "types.h"
+namespace b { VARIABLES }
+int main() { return 0; }

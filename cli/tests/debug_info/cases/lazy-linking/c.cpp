@@ -1,0 +1,2 @@
+#include "shared.h"
+int third() { return inner(3); }
