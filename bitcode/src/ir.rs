@@ -2,6 +2,7 @@
 //!
 //! [`Ir::parse`] reads what a module's functions share and steps over their bodies; [`Ir::body`] reads one.
 
+mod assembly;
 mod attributes;
 mod body;
 mod codes;
@@ -14,6 +15,7 @@ mod types;
 
 use bstr::BString;
 
+pub use self::assembly::assembly;
 pub use self::attributes::{Attribute, AttributeKind, AttributeList, AttributeSet, AttributeValue};
 pub use self::body::{Attachment, Body, DebugLocation, DebugRecord, Instruction, Value};
 pub use self::global::{Global, GlobalKind};

@@ -36,6 +36,21 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Functions without code, which tell a backend about its declarations. `guids` are ascending.
+    pub fn of_declarations(guids: Vec<Guid>) -> Self {
+        let empty = Definition {
+            kind: DefinitionKind::Function,
+            flags: Flags::empty(),
+            kind_flags: 0,
+            instructions: 0,
+            reference_count: 0,
+            edges: 0..0,
+            symbol: Definition::NO_SYMBOL,
+        };
+        let (names, definitions) = (vec![Span::default(); guids.len()], vec![empty; guids.len()]);
+        Self { guids, names, definitions, ..Self::default() }
+    }
+
     pub fn find(&self, guid: Guid) -> Option<usize> {
         self.guids[..self.definitions.len()].binary_search(&guid).ok()
     }
