@@ -113,6 +113,19 @@ impl Resolver {
         link.timeline.linked.iter().map(|&file| link.file(file))
     }
 
+    /// Every file on the link line, in its order there, with whether it is linked.
+    pub fn offered(&self) -> impl Iterator<Item = (&LinkFile, bool)> {
+        let link = &self.outcome.link;
+        link.files.iter().zip(link.timeline.files.iter().map(|file| file.position.is_some()))
+    }
+
+    /// Whether a bitcode module's definition wins.
+    pub fn prevails_in_bitcode(&self, name: &[u8]) -> bool {
+        let link = &self.outcome.link;
+        let state = link.names.find(name).and_then(|name| link.settle(name).ok());
+        state.is_some_and(|state| state.origin == mention::Origin::Bitcode && state.is_defined_or_common())
+    }
+
     /// The identifiers of the bitcode files that stayed lazy and get a placeholder index file.
     pub fn unextracted(&self) -> Vec<Vec<u8>> {
         let link = &self.outcome.link;

@@ -33,6 +33,7 @@ pub(super) struct Listing {
     pub path: PathBuf,
     mode: InputMode,
     input: Option<usize>,
+    in_script: bool,
     /// Positions among the discovered files.
     pub files: Range<usize>,
 }
@@ -119,7 +120,8 @@ impl<'a> Discovery<'a> {
             return self.follow_script(&found.path, text, place);
         }
         let (path, start) = (self.search.absolute(&found.path), self.files.len());
-        let mut listing = Listing { found, path, mode: place.mode, input: place.input, files: start..start };
+        let (input, in_script) = (place.input, place.script_depth > 0);
+        let mut listing = Listing { found, path, mode: place.mode, input, in_script, files: start..start };
         self.files.extend(listing.expand(file, self.command, self.source)?);
         listing.files.end = self.files.len();
         self.listings.push(listing);
@@ -181,6 +183,7 @@ impl Listing {
                 unit: unit.clone(),
                 lazy: lazy && kind != FileKind::SharedLibrary,
                 input: self.input,
+                in_script: self.in_script,
                 searched: self.found.searched,
             }));
             Ok(())

@@ -28,7 +28,10 @@ pub struct LinkFile {
     pub lazy: bool,
     /// The position in [`CommandLine::inputs`] that it came from. `None` for a dependent library.
     pub input: Option<usize>,
-    pub(super) searched: bool,
+    /// A linker script named it, and not the command line.
+    pub in_script: bool,
+    /// Found through the library search path.
+    pub searched: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +63,32 @@ impl LinkFile {
             FileKind::Object | FileKind::SharedLibrary => self.unit.elf().map(View::Elf),
         };
         view.expect("a file's kind comes from its unit")
+    }
+
+    /// The global symbols that a native object defines, commons aside.
+    pub fn native_definitions(&self) -> impl Iterator<Item = &[u8]> {
+        let elf = self.unit.elf().filter(|_| self.kind == FileKind::Object);
+        elf.into_iter().flat_map(|elf| {
+            let symbols = elf.symbols.iter();
+            let defined =
+                symbols.filter(|it| !matches!(it.placement, Placement::Undefined | Placement::Common));
+            defined.map(|symbol| elf.text(symbol.name))
+        })
+    }
+
+    /// Whether a native object has any global symbol.
+    pub fn has_native_symbols(&self) -> bool {
+        self.kind == FileKind::Object && self.unit.elf().is_some_and(|elf| !elf.symbols.is_empty())
+    }
+
+    /// The signatures of the groups of which a link keeps only the first.
+    pub fn comdats(&self) -> Vec<&[u8]> {
+        match self.view() {
+            View::Bitcode(Module { symbols, .. }) => {
+                symbols.comdats.iter().filter(|it| it.deduplicates).map(|it| symbols.text(it.name)).collect()
+            }
+            View::Elf(elf) => elf.comdats.iter().map(|&signature| elf.text(signature)).collect(),
+        }
     }
 
     pub(super) fn module(&self) -> Option<&Module> {
