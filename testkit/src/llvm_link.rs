@@ -33,7 +33,7 @@ pub struct Oracle<'a> {
     pub directory: &'a Path,
     /// In link order, and named as thindb names them.
     pub modules: &'a [String],
-    /// Every source path should hold one. Each starts with a slash, and has at least seven bytes.
+    /// Every source path should hold one. Each has at least seven bytes.
     pub path_parts: &'a [&'a str],
 }
 

@@ -80,7 +80,7 @@ impl Build {
 
     pub fn agreement_with_llvm_link(&self, objects: &str) -> Agreement {
         let modules: Vec<String> = objects.split(' ').map(str::to_owned).collect();
-        let path_parts = &["/thindb-test-", "/include/"];
+        let path_parts = &["/thindb-test-", "/include/", "<unknown>"];
         let oracle = Oracle { directory: self.project.path(), modules: &modules, path_parts };
         oracle
             .ensure_agrees(&self.json("debug-info --all"))

@@ -16,8 +16,8 @@ use crate::llvm_link::{Agreement, LLVM_LINK, Oracle};
 use crate::programs::Program;
 use crate::{Thindb, tools};
 
-/// Between them they are in every source path of the three programs.
-const PATH_PARTS: [&str; 4] = ["/include/", "/registry/", "/rustc/", "/programs/"];
+/// Between them they are in every source path of the three programs. The last is the file of Rust's types.
+const PATH_PARTS: [&str; 4] = ["/include/", "/registry/", "/rustc/", "<unknown>"];
 const REPETITIONS: usize = 5;
 
 /// Writes a Markdown table. An ODR conflict fails it, since the programs have none.
