@@ -38,6 +38,16 @@ pub fn decode<T: DeserializeOwned>(blob: &[u8]) -> Result<T, Error> {
     }
 }
 
+/// Extracts are mostly names and paths, which repeat.
+pub fn compress(blob: &[u8]) -> Vec<u8> {
+    lz4_flex::compress_prepend_size(blob)
+}
+
+pub fn decode_compressed<T: DeserializeOwned>(compressed: &[u8]) -> Result<T, Error> {
+    let sized = lz4_flex::block::uncompressed_size(compressed).ok().filter(|&(size, _)| size <= SIZE_LIMIT);
+    decode(&sized.and_then(|(size, rest)| lz4_flex::decompress(rest, size).ok()).ok_or(Error::Damaged)?)
+}
+
 pub fn join_list(items: &[OsString]) -> Vec<u8> {
     items.iter().flat_map(|item| item.as_bytes().iter().copied().chain([0])).collect()
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use thindb_link::{Digest, Unit};
 use thindb_migrations::MIGRATIONS;
 
-use crate::codec::{decode, split_list};
+use crate::codec::{decode, decode_compressed, split_list};
 use crate::write::{Job, LinkChanges, Writer};
 use crate::{Command, Error, LinkHeader, LinkId, Value, schema};
 
@@ -125,7 +125,7 @@ impl Store {
             for (digest, extract) in digests.iter().zip(&mut extracts) {
                 let key = params![digest.0.to_le_bytes(), kind, self.build];
                 if let Some(value) = statement.query_row(key, |row| row.get::<_, Vec<u8>>(0)).optional()? {
-                    scope.spawn(move |_| *extract = decode(&value).ok());
+                    scope.spawn(move |_| *extract = decode_compressed(&value).ok());
                 }
             }
             Ok::<_, Error>(())

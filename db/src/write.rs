@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use rusqlite::{Connection, Transaction, params};
 use thindb_link::{Digest, Unit};
 
-use crate::codec::join_list;
+use crate::codec::{compress, join_list};
 use crate::{Command, Error, LinkHeader, LinkId, Value};
 
 /// What has happened to one link since it was last saved.
@@ -206,7 +206,7 @@ fn write_extracts(
 ) -> rusqlite::Result<()> {
     let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO extracts VALUES (?, ?, ?, ?)")?;
     for (digest, extract) in extracts {
-        insert.execute(params![digest.0.to_le_bytes(), kind, build, extract.encode()])?;
+        insert.execute(params![digest.0.to_le_bytes(), kind, build, compress(&extract.encode())])?;
     }
     Ok(())
 }
