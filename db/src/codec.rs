@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use bincode::config::{self, Config};
+use lz4_flex::block;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
@@ -40,12 +41,12 @@ pub fn decode<T: DeserializeOwned>(blob: &[u8]) -> Result<T, Error> {
 
 /// Extracts are mostly names and paths, which repeat.
 pub fn compress(blob: &[u8]) -> Vec<u8> {
-    lz4_flex::compress_prepend_size(blob)
+    block::compress_prepend_size(blob)
 }
 
 pub fn decode_compressed<T: DeserializeOwned>(compressed: &[u8]) -> Result<T, Error> {
-    let sized = lz4_flex::block::uncompressed_size(compressed).ok().filter(|&(size, _)| size <= SIZE_LIMIT);
-    decode(&sized.and_then(|(size, rest)| lz4_flex::decompress(rest, size).ok()).ok_or(Error::Damaged)?)
+    let sized = block::uncompressed_size(compressed).ok().filter(|&(size, _)| size <= SIZE_LIMIT);
+    decode(&sized.and_then(|(size, rest)| block::decompress(rest, size).ok()).ok_or(Error::Damaged)?)
 }
 
 pub fn join_list(items: &[OsString]) -> Vec<u8> {
