@@ -17,7 +17,10 @@ pub fn difference(ours: &[u8], theirs: &[u8]) -> Result<Option<String>, Error> {
     if ours.is_empty() || theirs.is_empty() {
         return Ok(Some(format!("ours has {} bytes, theirs {}", ours.len(), theirs.len())));
     }
-    let (ours, theirs) = (canonical_records(ours)?, canonical_records(theirs)?);
+    let ours = Decoder::read(ours, None)?;
+    // LLVM 22 sign-extends the bytes of a path, so one that is not ASCII garbles its table of modules.
+    let table = ours.module_table.filter(|_| ours.paths.values().any(|path| !path.is_ascii()));
+    let (ours, theirs) = (ours.lines, Decoder::read(theirs, table)?.lines);
     if ours == theirs {
         return Ok(None);
     }
@@ -28,33 +31,41 @@ pub fn difference(ours: &[u8], theirs: &[u8]) -> Result<Option<String>, Error> {
     Ok(Some(format!("ours has {}; theirs has {}", first_extra(&ours, &theirs), first_extra(&theirs, &ours))))
 }
 
-/// One sorted line per record, with GUIDs and paths in place of ids.
-fn canonical_records(bytes: &[u8]) -> Result<Vec<String>, Error> {
-    let container = Container::parse(bytes)?;
-    let mut decoder = Decoder { strings: container.string_table, ..Decoder::default() };
-    let mut module = container.modules[0].enter(&BlockInfo::default());
-    let mut record = Record::default();
-    while let Some(entry) = module.next(&mut record)? {
-        match entry {
-            Entry::Block(child) => decoder.block(child)?,
-            Entry::Record(code) => decoder.lines.push(format!("module record {code} {:?}", record.operands)),
-        }
-    }
-    decoder.lines.sort_unstable();
-    Ok(decoder.lines)
-}
-
 #[derive(Default)]
 struct Decoder<'a> {
     strings: &'a [u8],
+    /// One for each record, sorted, with GUIDs and paths in place of ids.
     lines: Vec<String>,
+    module_table: Option<SubBlock<'a>>,
     paths: HashMap<u64, BString>,
     guids: HashMap<u64, Guid>,
     /// The records that belong to the next function.
     prefix: String,
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    /// `module_table` stands in for the file's own.
+    fn read(bytes: &'a [u8], module_table: Option<SubBlock<'a>>) -> Result<Self, Error> {
+        let container = Container::parse(bytes)?;
+        let mut decoder = Self { strings: container.string_table, module_table, ..Self::default() };
+        let mut module = container.modules[0].enter(&BlockInfo::default());
+        let mut record = Record::default();
+        while let Some(entry) = module.next(&mut record)? {
+            match entry {
+                Entry::Block(child) if child.id == block::MODULE_STRTAB => {
+                    let table = *decoder.module_table.get_or_insert(child);
+                    decoder.block(table)?;
+                }
+                Entry::Block(child) => decoder.block(child)?,
+                Entry::Record(code) => {
+                    decoder.lines.push(format!("module record {code} {:?}", record.operands))
+                }
+            }
+        }
+        decoder.lines.sort_unstable();
+        Ok(decoder)
+    }
+
     fn block(&mut self, child: SubBlock<'_>) -> Result<(), Error> {
         let mut block = child.enter(&BlockInfo::default());
         let mut record = Record::default();
