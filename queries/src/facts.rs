@@ -35,7 +35,7 @@ bitflags! {
     pub struct Position: u8 {
         const LIVE = 1 << 0;
         const PREVAILING = 1 << 1;
-        const ONLY_GLOBAL_COPY = 1 << 2;
+        const ONLY_COPY = 1 << 2;
         /// Needed outside its module, whatever is imported.
         const EXPORTED = 1 << 3;
         const CAN_AUTO_HIDE = 1 << 4;
@@ -110,7 +110,7 @@ impl WholeLink {
         let mut position = Position::empty();
         position.set(Position::LIVE, self.is_live(symbol, resolved.flags));
         position.set(Position::PREVAILING, is_prevailing);
-        position.set(Position::ONLY_GLOBAL_COPY, standing.has_one_global_copy);
+        position.set(Position::ONLY_COPY, !standing.has_several_copies);
         position.set(Position::EXPORTED, is_exported);
         position.set(Position::CAN_AUTO_HIDE, standing.can_auto_hide);
         let has_lost = standing.has_several_copies && !is_prevailing;

@@ -1,6 +1,7 @@
 //! The summaries of a link, joined by symbol. An edit replaces one module's part and reports what differs.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 
 use hashbrown::HashMap;
 use itertools::{EitherOrBoth, Itertools};
@@ -86,6 +87,8 @@ impl Place {
     }
 }
 
+pub type Versions = Vec<(ModuleId, Option<LinkedModule>)>;
+
 /// What one update has done to the graph so far.
 #[derive(Default)]
 pub struct Changes {
@@ -167,12 +170,6 @@ impl Graph {
         Place::new(place.module, self.body(place.module).summary.base(place.definition()))
     }
 
-    /// Makes room for a first load. About a third of all slots name a new symbol.
-    pub fn reserve(&mut self, slots: usize) {
-        self.ids.reserve(slots / 3);
-        self.symbols.reserve(slots / 3);
-    }
-
     /// Call this after modules have left, and before any is loaded.
     pub fn set_order(&mut self, order: Vec<ModuleId>, changes: &mut Changes) {
         if order == self.order {
@@ -190,26 +187,56 @@ impl Graph {
         }
     }
 
-    /// Puts in a module's new version, or takes the module out. Returns the old one.
-    pub fn load(
+    /// Puts in new versions of modules, and takes out those that have none. Returns the old versions.
+    pub fn load(&mut self, versions: Versions, changes: &mut Changes) -> Versions {
+        let mut ids = std::mem::take(&mut self.ids);
+        if ids.is_empty() {
+            // About a third of all slots name a new symbol.
+            let modules = versions.iter().filter_map(|(_, linked)| linked.as_ref());
+            ids.reserve(modules.map(|linked| linked.module().summary.guids.len()).sum::<usize>() / 3);
+            self.symbols.reserve(ids.capacity());
+        }
+        let stored: Vec<Arc<Body>> =
+            versions.iter().map(|&(module, _)| self.modules[module].stored.clone()).collect();
+        // Interning and filing both wait for memory, and each has to go in order, so they run side by side.
+        let old = thread::scope(|scope| {
+            let (sender, prepared) = mpsc::channel();
+            let ids = &mut ids;
+            scope.spawn(move || {
+                versions.into_iter().zip(stored).try_for_each(|((module, linked), stored)| {
+                    sender.send((module, intern(linked.as_ref(), stored, ids), linked)).ok()
+                })
+            });
+            let file = |(module, (stored, resolved), linked)| {
+                self.file(module, stored, resolved, changes);
+                (module, std::mem::replace(&mut self.modules[module].linked, linked))
+            };
+            prepared.into_iter().map(file).collect()
+        });
+        self.ids = ids;
+        old
+    }
+
+    fn file(
         &mut self,
         module: ModuleId,
-        linked: Option<LinkedModule>,
+        stored: Arc<Body>,
+        resolved: Arc<[Resolved]>,
         changes: &mut Changes,
-    ) -> Option<LinkedModule> {
-        let summary = linked.as_ref().map(|linked| linked.module().summary.clone()).unwrap_or_default();
-        let resolved = linked.as_ref().map(resolve).unwrap_or_default();
-        let node = &self.modules[module];
-        if summary != node.stored.summary {
-            let symbols = summary.guids.iter().map(|&guid| self.intern(guid)).collect();
-            let stored = Arc::new(Body { summary, symbols });
-            self.modules[module].stored = stored.clone();
-            self.modules[module].rewrites = Rewrites::default();
+    ) {
+        let node = &mut self.modules[module];
+        if !Arc::ptr_eq(&stored, &node.stored) {
+            (node.stored, node.rewrites) = (stored.clone(), Rewrites::default());
+            for (&symbol, &guid) in stored.symbols.iter().zip(&stored.summary.guids) {
+                if symbol.index() == self.symbols.len() {
+                    self.symbols.push(Symbol { guid, copies: SmallVec::new(), users: SmallVec::new() });
+                }
+            }
             self.replace(module, stored, resolved, changes);
         } else if resolved != node.resolved {
-            self.replace(module, node.body.clone(), resolved, changes);
+            let body = node.body.clone();
+            self.replace(module, body, resolved, changes);
         }
-        std::mem::replace(&mut self.modules[module].linked, linked)
     }
 
     pub fn rewrite(&mut self, module: ModuleId, rewrites: Rewrites, changes: &mut Changes) {
@@ -233,13 +260,6 @@ impl Graph {
         let resolved = node.resolved.clone();
         self.modules[module].rewrites = rewrites;
         self.replace(module, Arc::new(Body { summary: Arc::new(summary), symbols }), resolved, changes);
-    }
-
-    fn intern(&mut self, guid: Guid) -> SymbolId {
-        *self.ids.entry(guid).or_insert_with(|| {
-            self.symbols.push(Symbol { guid, copies: SmallVec::new(), users: SmallVec::new() });
-            SymbolId::new(self.symbols.len() - 1)
-        })
     }
 
     fn replace(
@@ -332,6 +352,24 @@ fn set_member<T: PartialEq>(list: &mut SmallVec<[T; 4]>, item: T, is_member: boo
     } else if let Some(position) = list.iter().rposition(|member| *member == item) {
         list.swap_remove(position);
     }
+}
+
+/// Gives new GUIDs the next ids. `old` is kept if the summary has not changed.
+fn intern(
+    linked: Option<&LinkedModule>,
+    old: Arc<Body>,
+    ids: &mut GuidMap<SymbolId>,
+) -> (Arc<Body>, Arc<[Resolved]>) {
+    let summary = linked.map(|linked| linked.module().summary.clone()).unwrap_or_default();
+    let resolved = linked.map(resolve).unwrap_or_default();
+    if summary == old.summary {
+        return (old, resolved);
+    }
+    let id = |&guid: &Guid| {
+        let next = SymbolId::new(ids.len());
+        *ids.entry(guid).or_insert(next)
+    };
+    (Arc::new(Body { symbols: summary.guids.iter().map(id).collect(), summary }), resolved)
 }
 
 fn resolve(linked: &LinkedModule) -> Arc<[Resolved]> {

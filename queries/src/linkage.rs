@@ -58,7 +58,7 @@ pub fn outcomes(db: &dyn salsa::Database, module: Module) -> Arc<[Outcome]> {
 
 fn can_internalize(facts: &DefinitionFacts) -> bool {
     let linkage = facts.flags.linkage();
-    let is_sole_winner = facts.position.contains(Position::PREVAILING | Position::ONLY_GLOBAL_COPY);
+    let is_sole_winner = facts.position.contains(Position::PREVAILING | Position::ONLY_COPY);
     linkage == Linkage::External
         || is_sole_winner && (linkage.is_weak_or_link_once() || linkage == Linkage::Common)
 }

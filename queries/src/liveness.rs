@@ -1,11 +1,13 @@
 //! Reachability from the roots. Each live symbol remembers one edge that supports it, so losing any other edge
 //! costs nothing, and losing that one detaches only a subtree.
 
+use rayon::prelude::*;
 use thindb_bitcode::DefinitionKind;
 
 use crate::graph::{Changes, Graph, Place};
 use crate::ids::{Id, IdSet, ModuleId, SymbolId};
 use crate::standing::{Entry, Standing};
+use crate::whole_link::PARALLEL_GRAIN;
 
 /// A repair that would touch more than this share of the symbols gives way to the full pass.
 const REPAIR_BUDGET_DIVISOR: usize = 8;
@@ -136,25 +138,36 @@ impl Liveness {
 
     /// Breadth first. Each level goes in link order, which is canonical and also the order in memory.
     fn spread(&mut self, rules: Reachability<'_>, mut frontier: Vec<SymbolId>) {
-        let mut level = Vec::new();
+        let graph = rules.graph;
         while !frontier.is_empty() {
-            level.extend(
-                frontier
-                    .drain(..)
-                    .flat_map(|symbol| rules.graph.copies(symbol))
-                    .map(|copy| u64::from(rules.graph.ranks[copy.module]) << 32 | copy.definition() as u64),
-            );
-            level.sort_unstable();
-            for key in level.drain(..) {
-                let copy = Place::new(rules.graph.order[(key >> 32) as usize], key as u32 as usize);
-                let support = Support { symbol: rules.graph.symbol_at(copy), module: copy.module };
-                for (child, is_aliasee) in rules.edges(copy) {
-                    if !self.is_reached(child) && rules.can_enter(child, is_aliasee) {
-                        self.reached.insert(child);
-                        self.supports[child] = Some(support);
-                        frontier.push(child);
-                    }
+            let symbols = frontier.par_chunks(PARALLEL_GRAIN);
+            let copies = symbols.flat_map_iter(|chunk| chunk.iter().flat_map(|&symbol| graph.copies(symbol)));
+            let mut level: Vec<u64> = copies
+                .map(|copy| u64::from(graph.ranks[copy.module]) << 32 | copy.definition() as u64)
+                .collect();
+            level.par_sort_unstable();
+            let place = |key: u64| Place::new(graph.order[(key >> 32) as usize], key as u32 as usize);
+            let discover = |chunk: &[u64]| {
+                let mut found = Vec::new();
+                chunk.iter().for_each(|&key| self.discover(rules, place(key), &mut found));
+                found
+            };
+            frontier.clear();
+            for (child, support) in
+                level.par_chunks(PARALLEL_GRAIN).map(discover).collect::<Vec<_>>().into_iter().flatten()
+            {
+                if self.reached.insert(child) {
+                    self.supports[child] = Some(support);
+                    frontier.push(child);
                 }
+            }
+        }
+    }
+
+    fn discover(&self, rules: Reachability<'_>, copy: Place, found: &mut Vec<(SymbolId, Support)>) {
+        for (child, is_aliasee) in rules.edges(copy) {
+            if !self.is_reached(child) && rules.can_enter(child, is_aliasee) {
+                found.push((child, Support { symbol: rules.graph.symbol_at(copy), module: copy.module }));
             }
         }
     }

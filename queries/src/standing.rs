@@ -12,7 +12,7 @@ pub struct Standing {
     pub is_cross_module: bool,
     pub is_exported_dynamically: bool,
     pub has_several_copies: bool,
-    pub has_one_global_copy: bool,
+
     pub has_local_copy: bool,
     pub has_alias: bool,
     pub can_auto_hide: bool,
@@ -54,14 +54,14 @@ impl Standing {
         }
         let mut standing = Self { has_several_copies: copies.len() > 1, ..Self::default() };
         let (mut in_all, mut in_any, mut resolution) = (Flags::all(), Flags::empty(), Resolution::empty());
-        let (mut global_copies, mut has_odr, mut has_interposable) = (0, false, false);
+        let (mut has_odr, mut has_interposable) = (false, false);
         for &copy in copies {
             let resolved = graph.resolved(copy);
             let (linkage, visibility) = (resolved.flags.linkage(), resolved.flags.visibility());
             in_all &= resolved.flags;
             in_any |= resolved.flags;
             resolution |= resolved.resolution;
-            global_copies += usize::from(!linkage.is_local());
+            standing.has_local_copy |= linkage.is_local();
             has_odr |= linkage.is_odr();
             has_interposable |= linkage.is_interposable();
             standing.has_alias |= resolved.kind == DefinitionKind::Alias;
@@ -81,8 +81,7 @@ impl Standing {
         Self {
             is_cross_module: resolution.contains(Resolution::CROSS_MODULE),
             is_exported_dynamically: resolution.contains(Resolution::EXPORT_DYNAMIC),
-            has_one_global_copy: global_copies == 1,
-            has_local_copy: global_copies < copies.len(),
+
             can_auto_hide: in_all.contains(Flags::AUTO_HIDE) && standing.entry != Entry::Preserved,
             is_contradictory: prevails_elsewhere && has_odr && has_interposable && !standing.entry.is_root(),
             ..standing

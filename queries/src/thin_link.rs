@@ -13,10 +13,12 @@ use tracing::{debug_span, instrument};
 use self::schedule::Schedule;
 use crate::database::{Database, Link, Module};
 use crate::decisions::{Decided, Decisions};
-use crate::graph::Changes;
+use crate::graph::{Changes, Versions};
 use crate::ids::{IdSet, ModuleId};
 use crate::imports::Imports;
 use crate::whole_link::WholeLink;
+
+const SPARE_SYMBOLS: usize = 1024;
 
 pub struct ThinLink {
     db: Database,
@@ -25,6 +27,9 @@ pub struct ThinLink {
     ids: HashMap<ModuleKey, ModuleId>,
     unused_ids: Vec<ModuleId>,
     decisions: Decisions,
+    /// Symbols are never forgotten, and rustc renames many with each build. Past this many the link is restored
+    /// from its own results.
+    symbol_limit: usize,
 }
 
 /// What a batch of edits did.
@@ -75,7 +80,14 @@ impl ThinLink {
     fn with_database(db: Database, settings: ThinLinkSettings) -> Self {
         Link::new(&db, settings.clone(), Vec::new(), Vec::new());
         let decisions = Decisions { link: WholeLink::new(settings), ..Decisions::default() };
-        Self { db, inputs: Vec::new(), ids: HashMap::new(), unused_ids: Vec::new(), decisions }
+        Self {
+            db,
+            inputs: Vec::new(),
+            ids: HashMap::new(),
+            unused_ids: Vec::new(),
+            decisions,
+            symbol_limit: usize::MAX,
+        }
     }
 
     pub fn decisions(&self) -> &Decisions {
@@ -84,7 +96,13 @@ impl ThinLink {
 
     /// Brings the decisions up to date with `modules`, the whole link in link order.
     pub fn update(&mut self, modules: &[LinkedModule]) -> Update {
-        self.apply(modules, None)
+        let update = self.apply(modules, None);
+        if self.decisions.link.graph.symbols.len() > self.symbol_limit {
+            let decisions = &self.decisions;
+            let saved = decisions.modules().iter().map(|&id| (id, decisions.imports(id).clone())).collect();
+            *self = Self::restore(decisions.settings().clone(), modules, saved);
+        }
+        update
     }
 
     #[instrument(name = "thin link", level = "debug", skip_all)]
@@ -94,6 +112,9 @@ impl ThinLink {
         let replaced = debug_span!("load").in_scope(|| self.load(modules, &mut changes));
         if replaced.is_empty() && order_before == self.decisions.link.graph.order {
             return Update::default();
+        }
+        if order_before.is_empty() {
+            self.symbol_limit = 2 * self.decisions.link.graph.symbols.len() + SPARE_SYMBOLS;
         }
         self.decisions.canonical_liveness = OnceLock::new();
         let traits_before = self.decisions.link.traits.clone();
@@ -119,11 +140,7 @@ impl ThinLink {
         Update { replaced, reimported, flipped, stale_indexes }
     }
 
-    fn load(
-        &mut self,
-        modules: &[LinkedModule],
-        changes: &mut Changes,
-    ) -> Vec<(ModuleId, Option<LinkedModule>)> {
+    fn load(&mut self, modules: &[LinkedModule], changes: &mut Changes) -> Versions {
         let mut order = Vec::with_capacity(modules.len());
         let mut edited = Vec::new();
         for (rank, module) in modules.iter().enumerate() {
@@ -136,26 +153,22 @@ impl ThinLink {
                 .or_else(|| self.ids.get(&module.key).copied().filter(is_unchanged))
                 .unwrap_or_else(|| {
                     let id = self.id_for(&module.key);
-                    edited.push((id, module));
+                    edited.push((id, Some(module.clone())));
                     id
                 });
             order.push(id);
         }
 
         let link = &mut self.decisions.link;
-        let mut replaced = Vec::new();
         let staying: IdSet<ModuleId> = order.iter().copied().collect();
-        for id in link.graph.order.clone().into_iter().filter(|&id| !staying.contains(id)) {
-            self.ids.remove(&link.graph.linked(id).key);
-            replaced.push((id, link.load(id, None, changes)));
-        }
-        if link.graph.order.is_empty() {
-            link.graph.reserve(modules.iter().map(|linked| linked.module().summary.guids.len()).sum());
+        let leaving =
+            link.graph.order.iter().filter(|&&id| !staying.contains(id)).map(|&id| (id, None)).collect();
+        let mut replaced = link.load(leaving, changes);
+        for left in replaced.iter().filter_map(|(_, module)| module.as_ref()) {
+            self.ids.remove(&left.key);
         }
         link.graph.set_order(order, changes);
-        replaced.extend(
-            edited.into_iter().map(|(id, module)| (id, link.load(id, Some(module.clone()), changes))),
-        );
+        replaced.extend(link.load(edited, changes));
         replaced
     }
 

@@ -9,7 +9,7 @@ use tracing::debug_span;
 use crate::access::Accesses;
 use crate::devirtualize::Devirtualization;
 use crate::facts::SymbolFacts;
-use crate::graph::{Changes, Graph, Place};
+use crate::graph::{Changes, Graph, Place, Versions};
 use crate::ids::{Id, IdSet, ModuleId, SymbolId};
 use crate::liveness::{Liveness, Reachability};
 use crate::standing::{Entry, Standing};
@@ -74,15 +74,15 @@ impl WholeLink {
         Self { settings, ..Self::default() }
     }
 
-    pub fn load(
-        &mut self,
-        module: ModuleId,
-        linked: Option<LinkedModule>,
-        changes: &mut Changes,
-    ) -> Option<LinkedModule> {
+    pub fn load(&mut self, versions: Versions, changes: &mut Changes) -> Versions {
+        if versions.is_empty() {
+            return versions;
+        }
         self.module_traits.resize(self.graph.modules.len(), ModuleTraits::default());
-        self.module_traits[module] = linked.as_ref().map(ModuleTraits::of).unwrap_or_default();
-        self.graph.load(module, linked, changes)
+        for (module, linked) in &versions {
+            self.module_traits[*module] = linked.as_ref().map(ModuleTraits::of).unwrap_or_default();
+        }
+        self.graph.load(versions, changes)
     }
 
     pub fn repair(&mut self, changes: &mut Changes) -> Fallout {
