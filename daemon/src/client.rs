@@ -22,7 +22,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// A daemon that dies on a request would die on it again.
 const MOST_LOST_CONNECTIONS: usize = 4;
-const REAPING_TIME: Duration = Duration::from_millis(200);
+const REAPING_TIME: Duration = Duration::from_millis(50);
 
 pub struct Client {
     folder: Folder,

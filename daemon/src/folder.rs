@@ -25,7 +25,12 @@ pub struct Folder {
 impl Folder {
     /// The folder that records a link with this absolute output path. It is created if need be.
     pub fn for_output(output: &Path) -> Result<Self> {
-        Self::create(&from_environment().unwrap_or_else(|| build_root(output).join(DEFAULT_NAME)))
+        let Some(path) = from_environment() else {
+            let root = build_root(output);
+            ensure!(root.is_dir(), "there is no folder {} for the output", root.display());
+            return Self::create(&root.join(DEFAULT_NAME));
+        };
+        Self::create(&path)
     }
 
     /// The folder that a question asked in `directory` is about.

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::{DefaultHashBuilder, HashSet};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use thindb_db::{InputChange, LinkId, Store};
 use thindb_link::{Digest, Files, InputFile, LinkError, Unit};
@@ -25,8 +26,9 @@ use crate::units::Units;
 const STAT_GRAIN: usize = 256;
 
 pub struct Inputs {
-    /// By absolute path. Hashing an `OsString` is much quicker than hashing a path.
-    entries: HashMap<OsString, Input>,
+    /// By absolute path. An `OsString` is much quicker to hash than a path, and files are quicker to check folder
+    /// by folder than in hash order.
+    entries: IndexMap<OsString, Input, DefaultHashBuilder>,
     unsaved: HashSet<OsString>,
     kept_folder: PathBuf,
     has_new_paths: bool,
@@ -43,7 +45,7 @@ pub enum Vanished {
 
 impl Inputs {
     pub fn new(kept_folder: PathBuf) -> Self {
-        Self { entries: HashMap::new(), unsaved: HashSet::new(), kept_folder, has_new_paths: false }
+        Self { entries: IndexMap::default(), unsaved: HashSet::new(), kept_folder, has_new_paths: false }
     }
 
     /// Reads no input file.
@@ -55,6 +57,7 @@ impl Inputs {
             let seen = seen.try_map(|&digest| units.get(digest).ok_or(thindb_db::Error::Damaged))?;
             self.entries.insert(path.into(), Input::new(seen));
         }
+        self.entries.sort_unstable_keys();
         self.has_new_paths = true;
         Ok(())
     }
@@ -62,9 +65,8 @@ impl Inputs {
     /// Looks at every path again, and returns those whose contents or existence changed.
     #[instrument(name = "check inputs", level = "debug", skip_all)]
     pub fn refresh(&mut self, vanished: Vanished, units: &Units) -> Vec<PathBuf> {
-        let mut entries: Vec<(&OsString, &mut Input)> = self.entries.iter_mut().collect();
         let kept_folder = &self.kept_folder;
-        let check = |(path, input): &mut (&OsString, &mut Input)| {
+        let check = |(path, input): (&OsString, &mut Input)| {
             let stamp = Stamp::of(path.as_ref());
             if input.is_current(stamp, vanished) {
                 return None;
@@ -72,7 +74,8 @@ impl Inputs {
             let has_changed = input.refresh(path.as_ref(), stamp, vanished, kept_folder, units);
             Some((path.clone(), has_changed))
         };
-        let touched: Vec<_> = entries.par_iter_mut().with_min_len(STAT_GRAIN).filter_map(check).collect();
+        let touched: Vec<_> =
+            self.entries.par_iter_mut().with_min_len(STAT_GRAIN).filter_map(check).collect();
         self.unsaved.extend(touched.iter().map(|(path, _)| path.clone()));
         touched.into_iter().filter(|&(_, has_changed)| has_changed).map(|(path, _)| path.into()).collect()
     }
@@ -86,7 +89,7 @@ impl Inputs {
     pub fn retain_needed<T, E>(&mut self, resolve: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
         self.entries.values_mut().for_each(|input| input.is_needed = false);
         let resolved = resolve(self)?;
-        for (path, input) in self.entries.extract_if(|_, input| !input.is_needed) {
+        for (path, input) in self.entries.extract_if(.., |_, input| !input.is_needed) {
             input.discard_kept(path.as_ref(), &self.kept_folder);
             self.unsaved.insert(path);
         }

@@ -6,6 +6,7 @@ mod names;
 mod options;
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 use fastrand::Rng;
 
@@ -230,4 +231,14 @@ impl Archive {
 
 fn archive_path(index: usize) -> String {
     format!("obj/libgroup{index}.a")
+}
+
+/// The seeds that `THINDB_TEST_SEEDS` names, as `17` or `1000..2000`, or else `default`.
+pub fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("THINDB_TEST_SEEDS") else { return default };
+    let number = |text: &str| text.parse::<u64>().expect("THINDB_TEST_SEEDS is SEED or FIRST..END");
+    match text.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(&text)..number(&text) + 1,
+    }
 }

@@ -3,11 +3,11 @@
 //! `THINDB_TEST_SEEDS=1000..2000` runs other seeds, and `THINDB_TEST_SEEDS=17` runs one.
 
 use std::ops::Range;
+use std::panic;
 use std::process::Command;
-use std::{env, panic};
 
 use fastrand::Rng;
-use thindb_testkit::RandomLink;
+use thindb_testkit::{RandomLink, seeds};
 
 use crate::twins::Twins;
 
@@ -46,15 +46,6 @@ fn for_each_seed(default: Range<u64>, check: fn(u64)) {
         println!("seed {seed}");
         panic::catch_unwind(|| check(seed)).is_err()
     };
-    let failed: Vec<_> = chosen_seeds().unwrap_or(default).filter(fails).collect();
+    let failed: Vec<_> = seeds(default).filter(fails).collect();
     assert!(failed.is_empty(), "these seeds failed; THINDB_TEST_SEEDS=SEED repeats one: {failed:?}");
-}
-
-fn chosen_seeds() -> Option<Range<u64>> {
-    let text = env::var("THINDB_TEST_SEEDS").ok()?;
-    let number = |text: &str| text.parse::<u64>().expect("THINDB_TEST_SEEDS is SEED or FIRST..END");
-    Some(match text.split_once("..") {
-        Some((first, end)) => number(first)..number(end),
-        None => number(&text)..number(&text) + 1,
-    })
 }

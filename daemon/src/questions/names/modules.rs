@@ -11,6 +11,7 @@ use super::{ambiguous, module_name, unknown};
 /// From the closest to the loosest. Only the closest kind of match counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Match {
+    SameFile,
     Whole,
     LastComponents,
     Suffix,
@@ -34,7 +35,7 @@ pub fn find_module(resolver: &Resolver, directory: &Path, query: &str) -> Result
             .is_some_and(|wanted| object.into_iter().chain([&*source]).any(|path| is_same(wanted, path)))
     };
     let closeness = |module: &LinkedModule| match is_that_file(module) {
-        true => Some(Match::Whole),
+        true => Some(Match::SameFile),
         false => labels(module).filter_map(|label| compare(&label, query)).min(),
     };
     let matches: Vec<Option<Match>> = modules.iter().map(closeness).collect();

@@ -1,0 +1,10 @@
+//! The commands as users run them: questions, the daemon's life, restarts and watching.
+
+mod build;
+mod daemon;
+mod example;
+mod indexing;
+mod names;
+mod persistence;
+mod questions;
+mod watch;

@@ -1,0 +1,104 @@
+//! The ways to name a symbol or a module.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+
+use thindb_testkit::{Producer, guid, tools};
+
+use crate::build::{Build, assert_says, strings};
+
+fn cpp_build() -> Build {
+    let build = Build::empty();
+    let local = "__attribute__((noinline)) static int tally(int n) { static int sum; return sum += n; }";
+    build.write("net/util.cpp", format!("{local} namespace net {{ int parse(int n) {{ return tally(n); }} int parse(char c) {{ return c; }} }}"));
+    build.write(
+        "disk/util.cpp",
+        format!("{local} namespace disk {{ int flush(int n) {{ return tally(n); }} }}"),
+    );
+    build.write("spare.cpp", "int spare() { return 1; }");
+    build.write(
+        "main.cpp",
+        "namespace net { int parse(int), parse(char); } namespace disk { int flush(int); }
+         int main(int n, char **) { return net::parse(n) + net::parse('x') + disk::flush(n); }",
+    );
+    for source in ["main.cpp", "net/util.cpp", "disk/util.cpp", "spare.cpp"] {
+        build.compile(Producer::Clang22, source, "-O2 -flto=thin");
+    }
+    build.archive("libdisk.a", &["disk/util.o", "spare.o"]);
+    build.ok("ld --thinlto-index-only --entry=main main.o net/util.o libdisk.a");
+    build
+}
+
+#[test]
+fn a_symbol_is_found_by_any_of_its_names() {
+    let build = cpp_build();
+    let by_guid = guid("_ZN4disk5flushEi").to_string();
+    for name in ["_ZN4disk5flushEi", "disk::flush(int)", "disk::flush", "flush", &by_guid] {
+        assert_eq!(
+            build.json(&format!("why-imported {name}"))["symbol"]["name"],
+            "disk::flush(int)",
+            "{name}"
+        );
+    }
+    assert_eq!(build.json("why-imported parse(char)")["symbol"]["linker_name"], "_ZN3net5parseEc");
+    assert_eq!(build.json("why-live net/util.cpp:tally")["chain"][2]["module"], "net/util.o");
+}
+
+#[test]
+fn an_unclear_symbol_gets_candidates() {
+    let build = cpp_build();
+    assert_says(&build.refusal("why-imported net::parse"), &["net::parse(int)", "net::parse(char)"]);
+    assert_says(&build.refusal("why-imported tally"), &["in net/util.o", "in libdisk.a(util.o at "]);
+    assert_says(&build.refusal("why-imported flsuh"), &["did you mean", "disk::flush(int)"]);
+}
+
+#[test]
+fn a_module_is_found_by_any_of_its_names() {
+    let build = cpp_build();
+    let module = |name: &str| build.json(&format!("exports {name}"))["module"].as_str().unwrap().to_owned();
+    let absolute = build.path().join("net/util.o").display().to_string();
+    for name in ["net/util.o", "./net/util.o", "net/util.cpp", "t/util.cpp", &absolute] {
+        assert_eq!(module(name), "net/util.o", "{name}");
+    }
+    for name in ["libdisk.a(util.o)", "disk/util.cpp"] {
+        assert!(module(name).starts_with("libdisk.a(util.o at "), "{name}");
+    }
+    let from_below =
+        tools::run(build.thindb("exports util.o").current_dir(build.path().join("net"))).unwrap();
+    assert_says(&from_below, &["net/util.o exports"]);
+}
+
+#[test]
+fn an_unclear_module_gets_candidates() {
+    let build = cpp_build();
+    assert_says(&build.refusal("imports util.cpp"), &["net/util.o", "libdisk.a(util.o at "]);
+    assert_says(&build.refusal("imports mian.o"), &["did you mean", "main.o"]);
+    assert_says(&build.refusal("imports spare.o"), &["nothing needs it"]);
+}
+
+#[test]
+fn rust_names_are_demangled() {
+    let build = Build::empty();
+    build.write("maths.rs", "#![no_std] #[inline(never)] pub fn triple(n: u32) -> u32 { n * 3 }");
+    build.rustc("maths.rs", "-O --crate-type=lib -Clinker-plugin-lto");
+    build.ok("index libmaths.rlib");
+    assert_eq!(build.json("why-live triple")["symbol"]["name"], "maths::triple");
+}
+
+#[test]
+fn odd_paths_work_and_names_cannot_steer_the_terminal() {
+    let build = Build::empty();
+    build.sketch("main", &[("main", 3, &["red\\1B[31m"])]);
+    build.sketch("other", &[("red\\1B[31m", 3, &[])]);
+    let odd = OsStr::from_bytes(b"caf\xC3\xA9 \xFF.o");
+    fs::rename(build.path().join("other.o"), build.path().join(odd)).unwrap();
+    tools::run(build.thindb("ld --thinlto-index-only --entry=main main.o").arg(odd)).unwrap();
+    build.ok("daemon stop");
+
+    let text = build.ok("imports main.o");
+    assert_says(&text, &["from café \u{FFFD}.o", "red\\u{1b}[31m"]);
+    assert!(!text.contains('\x1B'));
+    assert_eq!(strings(&build.json("imports main.o")["imports"], "name"), ["red\x1B[31m"]);
+    assert_says(&build.ok("verify"), &["equal"]);
+}

@@ -1,0 +1,113 @@
+//! `thindb watch`, which hears of changes through file events alone.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use crate::build::{Build, LINK, PATIENCE};
+
+struct Watch {
+    process: Child,
+    lines: Receiver<String>,
+}
+
+impl Watch {
+    fn start(command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(process.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let watch = Self { process, lines };
+        watch.expect("watching");
+        watch
+    }
+
+    #[track_caller]
+    fn expect(&self, text: &str) {
+        let mut skipped = Vec::new();
+        while let Ok(line) = self.lines.recv_timeout(PATIENCE) {
+            if line.contains(text) {
+                return;
+            }
+            skipped.push(line);
+        }
+        panic!("{text:?} never came, only {skipped:#?}");
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).ok();
+    }
+}
+
+const GAINED: &str = "+ parse_header from header.o is now imported into main.o and request.o";
+
+#[test]
+fn it_prints_what_each_edit_does() {
+    let build = Build::linked();
+    let watch = Watch::start(&mut build.thindb("watch"));
+    build.set_header_size(10);
+    watch.expect("header.o changed");
+    watch.expect(GAINED);
+    build.sketch("request", &[("read_request", 20, &["format_line"])]);
+    watch.expect("- parse_header from header.o is no longer imported");
+    watch.expect("now live: format_line");
+    watch.expect("now dead: parse_header");
+}
+
+#[test]
+fn a_half_written_file_is_waited_for_and_a_cut_one_is_named() {
+    let build = Build::compiled();
+    let large = build.read("header.o");
+    build.set_header_size(10);
+    let small = build.read("header.o");
+    build.write("header.o", &large);
+    build.ok(LINK);
+    let watch = Watch::start(&mut build.thindb("watch"));
+
+    let mut file = File::create(build.path().join("header.o")).unwrap();
+    small.chunks(100).for_each(|chunk| file.write_all(chunk).unwrap());
+    drop(file);
+    watch.expect(GAINED);
+    build.write("header.o", &large[..large.len() / 2]);
+    watch.expect("header.o: the bitcode is cut short");
+    build.write("header.o", &large);
+    watch.expect("no longer imported");
+}
+
+#[test]
+fn it_follows_an_object_folder_that_is_deleted_and_built_again() {
+    let build = Build::compiled();
+    build.sketch("objects/header", &[("parse_header", 134, &[])]);
+    build.ok("ld --thinlto-index-only --entry=main main.o request.o objects/header.o");
+    let watch = Watch::start(&mut build.thindb("watch"));
+    for (size, change) in [(10, "now imported"), (134, "no longer imported")] {
+        fs::remove_dir_all(build.path().join("objects")).unwrap();
+        build.sketch("objects/header", &[("parse_header", size, &[])]);
+        watch.expect(change);
+    }
+}
+
+#[test]
+fn it_outlives_the_database() {
+    let build = Build::linked();
+    let watch = Watch::start(build.thindb("watch").env("THINDB_DIR", ".thindb"));
+    fs::remove_dir_all(build.path().join(".thindb")).unwrap();
+    build.ok(LINK);
+    watch.expect("watching");
+    build.set_header_size(10);
+    watch.expect(GAINED);
+}
+
+#[test]
+fn with_a_folder_it_sees_new_files() {
+    let build = Build::compiled();
+    build.run("rm", "header.o");
+    let watch = Watch::start(&mut build.thindb("watch ."));
+    build.set_header_size(10);
+    watch.expect("header.o joined the link");
+    watch.expect(GAINED);
+}
