@@ -107,7 +107,7 @@ impl Explainer<'_> {
                 step.call.map(|call| [decays.as_slice(), factor(call.multiplier).as_slice()].concat());
             decays.extend(step.call.and_then(|call| factor(call.decay)));
             let (user, callee) = (decisions.name(decisions.guid(step.user)), decisions.name(step.target));
-            let site = user.zip(callee).filter(|_| step.call.is_some()).and_then(|(caller, callee)| {
+            let site = user.zip(callee).and_then(|(caller, callee)| {
                 self.sources.call_site(self.subject, decisions.linked(step.user.module), caller, callee)
             });
             ChainEdge {
