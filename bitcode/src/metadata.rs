@@ -9,7 +9,7 @@ mod node;
 use std::ops::Range;
 
 pub use node::{
-    BasicType, CompositeType, DerivedType, Enumerator, File, Local, LocalKind, Node, Subprogram, flags, tag,
+    CompositeType, DerivedType, Enumerator, File, Local, LocalKind, Node, Subprogram, flags, tag,
 };
 
 use crate::bitstream::{Block, BlockInfo, Entry, Record, SubBlock, packed_lengths};

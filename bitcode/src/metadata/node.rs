@@ -9,12 +9,10 @@ use super::{Metadata, MetadataId, codes, signed};
 /// DWARF's `DW_TAG_*`.
 pub mod tag {
     pub const ARRAY_TYPE: u16 = 0x01;
-    pub const CLASS_TYPE: u16 = 0x02;
     pub const ENUMERATION_TYPE: u16 = 0x04;
     pub const MEMBER: u16 = 0x0d;
     pub const POINTER_TYPE: u16 = 0x0f;
     pub const REFERENCE_TYPE: u16 = 0x10;
-    pub const STRUCTURE_TYPE: u16 = 0x13;
     pub const UNION_TYPE: u16 = 0x17;
     pub const INHERITANCE: u16 = 0x1c;
     pub const PTR_TO_MEMBER_TYPE: u16 = 0x1f;
@@ -52,7 +50,9 @@ pub enum Node<'a> {
     Module {
         scope: Reference,
     },
-    BasicType(BasicType<'a>),
+    BasicType {
+        name: &'a [u8],
+    },
     DerivedType(DerivedType<'a>),
     CompositeType(CompositeType<'a>),
     /// The result and then the parameters. Null is `void` or `...`.
@@ -97,16 +97,9 @@ pub struct File<'a> {
     pub directory: &'a [u8],
 }
 
-pub struct BasicType<'a> {
-    pub name: &'a [u8],
-    pub bits: u64,
-}
-
 pub struct DerivedType<'a> {
     pub tag: u16,
     pub name: &'a [u8],
-    pub file: Reference,
-    pub line: u32,
     pub base: Reference,
     pub bits: u64,
     pub alignment: u32,
@@ -197,12 +190,10 @@ impl<'a> Metadata<'a> {
             codes::FILE => Node::File(File { name: text(1), directory: text(2) }),
             codes::NAMESPACE => Node::Namespace { scope: node(1), name: text(2) },
             codes::MODULE => Node::Module { scope: node(2) },
-            codes::BASIC_TYPE => Node::BasicType(BasicType { name: text(2), bits: bits(3) }),
+            codes::BASIC_TYPE => Node::BasicType { name: text(2) },
             codes::DERIVED_TYPE => Node::DerivedType(DerivedType {
                 tag: wide(1) as u16,
                 name: text(2),
-                file: node(3),
-                line: number(4),
                 base: node(6),
                 bits: bits(7),
                 alignment: number(8),

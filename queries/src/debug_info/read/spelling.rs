@@ -83,10 +83,10 @@ fn expand<'a>(metadata: &Metadata<'a>, node: Option<Node<'a>>, pending: &mut Vec
             }
             pending.extend([literal("("), Piece::Type(result)]);
         }
-        Some(Node::BasicType(basic)) => {
+        Some(Node::BasicType { name }) => {
             // Only newer releases put the width in the name.
-            let end = basic.name.find("_BitInt(").map_or(basic.name.len(), |start| start + "_BitInt".len());
-            pending.push(Piece::Text(basic.name[..end].to_str_lossy()));
+            let end = name.find("_BitInt(").map_or(name.len(), |start| start + "_BitInt".len());
+            pending.push(Piece::Text(name[..end].to_str_lossy()));
         }
         _ => pending.push(literal("void")),
     }
