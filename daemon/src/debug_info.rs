@@ -91,7 +91,7 @@ impl State {
         self.sources(subject, module).definition(name).map(position)
     }
 
-    /// Where the function `caller` of `module` first calls `callee`, in its own lines.
+    /// Where the function `caller` of `module` first calls or mentions `callee`, in its own lines.
     pub fn call_site(
         &mut self,
         subject: &Subject<'_>,

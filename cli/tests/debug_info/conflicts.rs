@@ -142,3 +142,22 @@ fn a_module_without_a_summary_counts() {
     build.link("a.o b.o");
     assert_eq!(build.conflicts(), expected(&build));
 }
+
+/// As with a class of a native library, whose key function no module holds.
+#[test]
+fn declarations_alone_can_conflict_in_size() {
+    let build = Build::new();
+    let source = |unit, member| {
+        format!(
+            "struct Keyed {{ virtual void key(); {member} m; }}; int {unit}(Keyed *it) {{ return it->m; }}"
+        )
+    };
+    for flags in [THIN, "-O0 -g -flto=thin"] {
+        build.edit("a.cpp", &source("a", "int"), flags);
+        build.edit("b.cpp", &source("b", "long double"), "-O0 -g -flto=thin");
+        build.link("a.o b.o");
+        let conflict = &build.json("odr")["conflicts"][0];
+        assert_eq!(conflict["difference"], "the size is 16 bytes in a.o but 32 bytes in b.o");
+        assert_eq!(column(&conflict["definitions"], "is_declaration"), ["true", "true"]);
+    }
+}

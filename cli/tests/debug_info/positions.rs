@@ -48,3 +48,21 @@ fn there_are_none_without_debug_info() {
     assert_eq!(answer["imports"][0]["chain"][1]["callee"], "leaf");
     assert_eq!([&answer["defined_at"], &answer["imports"][0]["chain"][0]["site"]], [&Value::Null; 2]);
 }
+
+#[test]
+fn so_do_variables_references_and_aliases() {
+    let build = Build::new();
+    let flags = "-O2 -g -flto=thin -fvisibility=hidden";
+    let library = "\nconst int table[2] = {1, 2};\nint real(int n) { return n + 1; }\n\
+        int other(int) __attribute__((alias(\"real\")));";
+    build.edit("library.c", library, flags);
+    let user = "extern const int table[2]; int other(int);\n\
+        __attribute__((visibility(\"default\"))) int use(int n) {\n  return table[n] + other(n);\n}";
+    build.edit("user.c", user, flags);
+    build.link("user.o library.o");
+    for (symbol, line) in [("table", 2), ("other", 3)] {
+        let answer = build.json(&format!("why-imported {symbol}"));
+        assert_eq!(answer["defined_at"]["line"], line, "{symbol}");
+        assert_eq!(answer["imports"][0]["chain"][0]["site"]["line"], 3, "{symbol}");
+    }
+}

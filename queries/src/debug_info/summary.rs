@@ -76,7 +76,6 @@ impl TypeRecord {
 pub struct Layout {
     pub alignment: Option<u32>,
     pub is_passed_by_value: Option<bool>,
-    pub has_vtable: bool,
     pub underlying: Option<Spelling>,
     pub bases: Vec<Field>,
     pub members: Vec<Field>,

@@ -40,18 +40,11 @@ fn comparable_groups(variants: &[Variant<TypeRecord>]) -> Vec<Vec<Copies<'_>>> {
     for variant in variants.iter().filter(|variant| variant.record.obeys_odr) {
         groups.entry(&variant.record.identifier).or_default().push(variant);
     }
-    let Some(unidentified) = groups.remove("") else { return groups.into_values().collect() };
-    let (definitions, declarations): (Vec<_>, Vec<_>) =
-        unidentified.into_iter().partition(|it| it.record.is_definition);
-    let name = definitions.iter().chain(&declarations).next().map(|variant| &*variant.record.name);
-    let namesakes = groups.keys().copied().filter(|identifier| plain_name(identifier).as_deref() == name);
-    if let Ok(identifier) = namesakes.at_most_one().map_err(drop) {
-        let group = groups.entry(identifier.unwrap_or_default()).or_default();
-        group.extend(definitions);
-        // A declaration does not show whether it is of a class with a key function, or of a local type.
-        if group.iter().any(|variant| variant.record.layout.as_ref().is_some_and(|layout| layout.has_vtable))
-        {
-            group.extend(declarations);
+    if let Some(unidentified) = groups.remove("") {
+        let name = Some(&*unidentified[0].record.name);
+        let namesakes = groups.keys().copied().filter(|identifier| plain_name(identifier).as_deref() == name);
+        if let Ok(identifier) = namesakes.at_most_one().map_err(drop) {
+            groups.entry(identifier.unwrap_or_default()).or_default().extend(unidentified);
         }
     }
     groups.into_values().collect()

@@ -28,11 +28,14 @@ pub fn difference(copies: [&TypeRecord; 2]) -> Option<Difference> {
 }
 
 fn is_library(copy: &TypeRecord) -> bool {
-    ["std::", "__gnu_cxx::"].iter().any(|namespace| copy.name.starts_with(namespace))
+    // The name of a local type may start with its function's return type.
+    let outermost = copy.identifier.trim_start_matches("_ZTS").trim_start_matches(['N', 'Z', 'K']);
+    ["S", "9__gnu_cxx"].iter().any(|namespace| outermost.starts_with(namespace))
+        || copy.name.starts_with("std::")
 }
 
 /// The standard library renames things from one language standard to the next, and keeps only the layout. C++20
-/// gives `memory_order` new enumerators, for instance, and `reverse_iterator` another empty base.
+/// gives `memory_order` new enumerators, for instance, and `move_iterator` an empty base.
 fn in_storage(layouts: [&Layout; 2]) -> Option<Difference> {
     let same_place = |left: &Field, right: &Field| (left.offset, left.bits) == (right.offset, right.bits);
     in_list("member", layouts.map(|layout| &layout.members[..]), same_place, field)

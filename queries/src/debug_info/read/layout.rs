@@ -11,7 +11,6 @@ pub fn layout(metadata: &Metadata<'_>, class: &CompositeType<'_>) -> Layout {
     let mut layout = Layout {
         alignment: stated(class.alignment),
         is_passed_by_value: stated(passing).map(|passing| passing == flags::PASS_BY_VALUE),
-        has_vtable: class.vtable_holder.is_some(),
         underlying: class.base.map(|base| spell(metadata, Some(base))),
         ..Layout::default()
     };

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
-use thindb_bitcode::ir::{DebugLocation, Ir};
+use thindb_bitcode::ir::{DebugLocation, GlobalKind, Ir};
 use thindb_bitcode::metadata::{Metadata, MetadataId, Node};
 use thindb_bitcode::{Container, Error};
 
@@ -63,6 +63,15 @@ impl Sources {
                 sources.sites.push(((name, names[used]), site(&metadata, location, &mut paths)));
             }
         }
+        sources.definitions.sort_by_key(|&(name, _)| name);
+        // A constructor's second name, for one, is defined where its first is.
+        let aliases = ir.globals.iter().enumerate().filter(|(_, global)| global.kind == GlobalKind::Alias);
+        let aliased = aliases.filter_map(|(alias, _)| {
+            let aliasee = *finder.in_initializer(&ir, alias).first()? as usize;
+            Some((names[alias], find(&sources.definitions, names[aliasee])?.clone()))
+        });
+        let aliased: Vec<_> = aliased.collect();
+        sources.definitions.extend(aliased);
         sources.definitions.sort_by_key(|&(name, _)| name);
         sources.sites.sort_by_key(|&(names, _)| names);
         Ok(sources)

@@ -12,6 +12,7 @@ struct Shape {
   std::string name;
   std::map<int, std::shared_ptr<Shape>> parts;
   std::vector<bool>::reverse_iterator last;
+  std::move_iterator<int *> moving;
   std::function<int(int)> hook;
   std::atomic<int> users;
   std::memory_order order;
