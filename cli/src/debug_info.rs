@@ -15,8 +15,11 @@ use thindb_daemon::protocol::{self, Position};
 
 pub use self::odr::news as render_news;
 use crate::FINDING;
-use crate::render::{Text, count, list};
+use crate::render::{Text, count};
 use crate::session::Session;
+
+const LINE_WIDTH: usize = 110;
+const MOST_LINES: usize = 8;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -80,12 +83,24 @@ fn unchecked(text: &mut Text, modules: &Checked) {
         let names: Vec<_> =
             modules.unchecked.iter().filter(|it| it.reason == reason).map(|it| &it.module).collect();
         if !names.is_empty() {
-            text.line(format_args!(
-                "warning: {} unchecked, built {how}: {}",
-                count(names.len(), "module"),
-                list(&names)
-            ));
+            let heading = format!("warning: {} unchecked, built {how}:", count(names.len(), "module"));
+            listing(text, &heading, &names);
         }
+    }
+}
+
+/// On one line if that fits, and otherwise an item to a line: the names of archive members are long.
+fn listing(text: &mut Text, heading: &str, items: &[impl AsRef<str>]) {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    let line = format!("{heading} {}", items.join(", "));
+    if items.len() == 1 || line.len() <= LINE_WIDTH {
+        return text.line(line);
+    }
+    text.line(heading);
+    let shown = if items.len() > MOST_LINES { MOST_LINES - 1 } else { items.len() };
+    items[..shown].iter().for_each(|item| text.line(format_args!("      {item}")));
+    if shown < items.len() {
+        text.line(format_args!("      and {} more, which --json lists", items.len() - shown));
     }
 }
 

@@ -1,19 +1,22 @@
+use std::collections::HashSet;
+
 use thindb_daemon::debug_info::{Details, Receiver, Subprogram, SubprogramCopy, Type};
 use thindb_daemon::protocol::ImportKind;
 
 use super::overview::hazards;
-use super::{at, unchecked};
+use super::{at, listing, unchecked};
 use crate::render::{Text, count, list};
 
-/// More matches are only named.
+/// More names than this are only listed.
 const MOST_SHOWN: usize = 8;
-/// Of the modules that send a copy to a backend.
-const MOST_SOURCES: usize = 6;
 
 pub fn details(text: &mut Text, details: &Details, shows_all: bool) {
     let types = || details.types.iter().chain(&details.unmerged_types);
     let matches = types().count() + details.subprograms.len();
-    if matches > MOST_SHOWN && !shows_all {
+    // Static functions of one name cannot be told apart by naming them in full.
+    let names: HashSet<_> =
+        types().map(|it| &it.name).chain(details.subprograms.iter().map(|it| &it.name)).collect();
+    if names.len() > MOST_SHOWN && !shows_all {
         text.line(format_args!("{matches} types and functions match; name one in full, or use --json:"));
         let functions = details.subprograms.iter().map(|it| (&it.name, &it.position));
         for (name, position) in types().map(|it| (&it.name, &it.position)).chain(functions) {
@@ -39,7 +42,7 @@ fn merged_type(text: &mut Text, it: &Type) {
     });
     modules(text, "defined in", &it.definitions);
     modules(text, "declared in", &it.declarations);
-    modules(text, "not merged, since `class` and `struct` differ, in", &it.split_off);
+    modules(text, "not merged, for its keyword is not the winner's, in", &it.split_off);
     if it.has_conflict {
         text.line("  its definitions differ; `thindb odr` shows how");
     }
@@ -64,32 +67,26 @@ fn subprogram(text: &mut Text, it: &Subprogram) {
     }
     let holders = it.copies.chunk_by(|left, right| left.module == right.module).count();
     for node in &it.retained_nodes {
+        let line = if node.line == 0 { String::new() } else { format!(" (line {})", node.line) };
         let name = if node.name.is_empty() { "without a name" } else { &node.name };
         let only = (node.modules.len() < holders).then(|| format!(", only in {}", list(&node.modules)));
-        text.line(format_args!(
-            "  retains {} {name} (line {}){}",
-            node.kind,
-            node.line,
-            only.unwrap_or_default()
-        ));
+        text.line(format_args!("  retains {} {name}{line}{}", node.kind, only.unwrap_or_default()));
     }
     receivers(text, &it.receivers);
 }
 
 fn modules(text: &mut Text, what: &str, modules: &[impl AsRef<str>]) {
     if !modules.is_empty() {
-        text.line(format_args!("  {what} {}: {}", count(modules.len(), "module"), list(modules)));
+        listing(text, &format!("  {what} {}:", count(modules.len(), "module")), modules);
     }
 }
 
 fn receivers(text: &mut Text, receivers: &[Receiver]) {
-    let sources: Vec<_> = receivers.chunk_by(|left, right| left.from == right.from).collect();
-    for sent in sources.iter().take(MOST_SOURCES) {
-        let importers: Vec<_> = sent.iter().map(|it| format!("{} (with {})", it.into, it.through)).collect();
-        let form = if sent[0].kind == ImportKind::Declaration { " as a declaration" } else { "" };
-        text.line(format_args!("  imported{form} from {} into {}", sent[0].from, list(&importers)));
-    }
-    if sources.len() > MOST_SOURCES {
-        text.line(format_args!("  and imported from {}", count(sources.len() - MOST_SOURCES, "more module")));
+    for (kind, form) in [(ImportKind::Definition, ""), (ImportKind::Declaration, " as a declaration")] {
+        let describe = |it: &Receiver| format!("{} from {}, with {}", it.into, it.from, it.through);
+        let imports: Vec<_> = receivers.iter().filter(|it| it.kind == kind).map(describe).collect();
+        if !imports.is_empty() {
+            listing(text, &format!("  imported{form} into"), &imports);
+        }
     }
 }

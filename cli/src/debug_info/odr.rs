@@ -1,7 +1,7 @@
 use thindb_daemon::debug_info::{Conflict, Definition, News, OdrAnswer};
 
-use super::{place, unchecked};
-use crate::render::{Text, count, list};
+use super::{listing, place, unchecked};
+use crate::render::{Text, count};
 
 pub fn answer(text: &mut Text, answer: &OdrAnswer) {
     for it in &answer.conflicts {
@@ -17,10 +17,10 @@ pub fn answer(text: &mut Text, answer: &OdrAnswer) {
         text.line(format_args!("{found} in {} with debug info", count(answer.modules.checked, "module")));
     }
     if !answer.accepted.is_empty() {
-        text.line(format_args!("note: accepted: {}", list(&answer.accepted)));
+        listing(text, "note: accepted:", &answer.accepted);
     }
     if !answer.needlessly_accepted.is_empty() {
-        text.line(format_args!("note: accepted, but in no conflict: {}", list(&answer.needlessly_accepted)));
+        listing(text, "note: accepted, but in no conflict:", &answer.needlessly_accepted);
     }
     unchecked(text, &answer.modules);
 }
@@ -55,10 +55,6 @@ fn conflict(text: &mut Text, conflict: &Conflict) {
         let modules: Vec<_> = copies.iter().map(|it| format!("{} (from {})", it.module, it.source)).collect();
         let size = count(bytes, "byte");
         let size = if is_declaration { format!("known only by its size of {size}") } else { size };
-        text.line(format_args!(
-            "{}: note: definition {variant}, {size}, in {}",
-            origin(&copies[0]),
-            list(&modules)
-        ));
+        listing(text, &format!("{}: note: definition {variant}, {size}, in", origin(&copies[0])), &modules);
     }
 }

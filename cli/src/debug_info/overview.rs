@@ -1,7 +1,7 @@
 use thindb_daemon::debug_info::{Hazard, Overview, Totals};
 
-use super::{at, short_path, unchecked};
-use crate::render::{Text, count, list};
+use super::{at, listing, short_path, unchecked};
+use crate::render::{Text, count};
 
 pub fn overview(text: &mut Text, overview: &Overview) {
     text.line(format_args!("{} with debug info", count(overview.modules.checked, "module")));
@@ -52,10 +52,8 @@ pub fn hazards(text: &mut Text, hazards: &[Hazard]) {
         text.line("\nlocal types that another copy of their function uses:");
     }
     for Hazard { name, scope, users, displaced_by, .. } in hazards {
-        text.line(format_args!(
-            "  {name}\n    lies in the copy from {scope}, and is used by {}",
-            list(users)
-        ));
+        text.line(format_args!("  {name}\n    lies in the copy from {scope}"));
+        listing(text, "    and is used by the copy in", users);
         if let Some(module) = displaced_by {
             text.line(format_args!(
                 "    its scope is displaced: the function that prevails is from {module}"

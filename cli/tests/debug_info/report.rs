@@ -1,4 +1,4 @@
-//! What `thindb odr` prints, and how it exits.
+//! What the commands print, and how they exit.
 
 use serde_json::json;
 use thindb_testkit::tools;
@@ -119,4 +119,23 @@ fn paths_may_hold_spaces_and_accents() {
     build.link("int.o long.o");
     let output = build.ask("odr").output;
     assert!(output.starts_with("mes sources/é a.cpp:2: error: `Größe` has 2 different"), "{output}");
+}
+
+#[test]
+fn a_function_shows_what_becomes_of_each_copy() {
+    let expected = "\
+function tally(int) at tally.h:1
+  survives with its function in 1 module: b.o
+  survives without a function, as inlined code or as a scope, in 1 module: a.o
+  retains argument n (line 1)
+  retains variable acc (line 3)
+  imported into b.o from a.o, with first(int)
+
+local types that another copy of their function uses:
+  tally(int)::Acc
+    lies in the copy from a.o
+    and is used by the copy in b.o
+    its scope is displaced: the function that prevails is from b.o
+";
+    assert_eq!(linked("local-type-hazard").ask("debug-info tally").output, expected);
 }
