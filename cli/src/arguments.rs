@@ -56,6 +56,11 @@ pub enum Command {
         #[arg(help = SYMBOL_HELP)]
         symbol: String,
     },
+    /// Show, for each backend that the last link ran, the input that changed
+    WhyRebuilt {
+        #[arg(help = MODULE_HELP)]
+        module: Option<String>,
+    },
     /// List what a module imports
     Imports {
         #[arg(help = MODULE_HELP)]
@@ -72,8 +77,14 @@ pub enum Command {
     DebugInfo(debug_info::Command),
     /// Show the daemon and the recorded links
     Status,
-    /// Compare the decisions with a cold run's and with lld's
+    /// Compare the decisions with a cold run's and with lld's, and the binary with a cold link's
     Verify,
+    /// Forget the links whose output is gone, and delete the objects that no other link last used
+    Gc {
+        /// Delete every cached object
+        #[arg(long)]
+        all: bool,
+    },
     /// Control the background process, which otherwise starts on demand and exits when idle
     #[command(subcommand)]
     Daemon(DaemonCommand),

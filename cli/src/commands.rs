@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use serde_json::json;
 use thindb_daemon::protocol::{Question, Request};
-use thindb_daemon::{Client, Folder, Launch, Lld};
+use thindb_daemon::{Client, Folder, Launch};
 
 use crate::arguments::{Arguments, Command, DaemonCommand, ImportQuery};
 use crate::session::{Session, call};
 use crate::terminal::Messages;
-use crate::{FINDING, attributes, debug_info, ld, render, watch};
+use crate::{attributes, debug_info, ld, render, verify, watch};
 
 /// The name of the link that `thindb index` records, unless `--link` gives one.
 const INDEXED_LINK: &str = "index";
@@ -22,7 +22,13 @@ pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
         Command::Ld { arguments } => return Ok(ld::run(arguments)),
         Command::Attributes(command) => return attributes::run(command, &session),
         Command::DebugInfo(command) => return debug_info::run(command, &session),
-        Command::Verify => return verify(&session),
+        Command::Verify => return verify::run(&session),
+        Command::WhyRebuilt { module } => {
+            let answer =
+                call(&mut session.client()?, &Request::WhyRebuilt { context: session.context(), module })?;
+            session.print(answer, render::backends::why_rebuilt)?;
+        }
+        Command::Gc { all } => collect(&session, all)?,
         Command::Watch { paths } => watch::run(session, &paths)?,
         Command::Index { paths } => {
             let (_, status) = index(&session, &paths)?;
@@ -63,10 +69,11 @@ pub fn index(session: &Session, paths: &[PathBuf]) -> Result<(Client, serde_json
     Ok((client, status))
 }
 
-fn verify(session: &Session) -> Result<ExitCode> {
-    let lld = std::path::absolute(Lld::find()?.path)?.into();
-    let verification = session.ask(Question::Verify { lld }, render::status::verification)?;
-    Ok(if verification.differences.is_empty() { ExitCode::SUCCESS } else { FINDING.into() })
+fn collect(session: &Session, all: bool) -> Result<()> {
+    let cache_bytes = if all { 0 } else { ld::setup::settings()?.cache_bytes };
+    let collected =
+        session.client()?.call_without_starting(|| Request::Collect { cache_bytes }, &mut drop)?;
+    session.print(collected, render::backends::collected).map(drop)
 }
 
 fn status(session: &Session) -> Result<()> {

@@ -1,51 +1,156 @@
 //! `thindb-ld`: performs a link, or hands it to lld.
 
+pub mod perform;
+pub mod setup;
+
 use std::env;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use thindb_daemon::protocol::{Linked, OsText, Request};
-use thindb_daemon::{Client, Folder, Lld, write_if_different};
+use thindb_backend::stamp::Stamp;
+use thindb_backend::{
+    Cache, Failure, Fingerprint, Lld, OsText, Performed, Plan, Runner, Scratch, Slots, touch,
+};
+use thindb_daemon::protocol::{Linked, Report, Request, Settings, Tools};
+use thindb_daemon::{Client, Folder, write_if_different};
 use thindb_link::{CommandLine, has_bitcode};
 
+use self::perform::perform;
 use crate::session::call;
 use crate::{FINDING, terminal};
 
-pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    link(&arguments).map_or_else(|error| terminal::fail(&error, FINDING), |()| ExitCode::SUCCESS)
+/// How often a link starts, if its inputs keep changing under it.
+const MOST_ATTEMPTS: usize = 5;
+
+struct Link {
+    command: CommandLine,
+    settings: Settings,
+    slots: Slots,
+    client: Client,
 }
 
-fn link(arguments: &[OsString]) -> Result<()> {
+/// How an attempt has ended, if not in a failure.
+enum Outcome {
+    Linked,
+    /// It has no ThinLTO module, so there is nothing to remark on.
+    NotOurs,
+}
+
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let jobserver = setup::jobserver();
+    link(&arguments, jobserver).unwrap_or_else(|error| terminal::fail(&error, FINDING))
+}
+
+fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<ExitCode> {
     let directory = env::current_dir().context("cannot find the working directory")?;
     let command = match CommandLine::parse(arguments, &directory) {
         Ok(command) if has_bitcode(&command) => command,
         Ok(_) => return become_lld(arguments),
         Err(error) => return hand_over(arguments, &error.to_string()),
     };
-    match ask_daemon(&command) {
-        Ok(Linked::Indexed { objects_list }) => {
-            objects_list.map_or(Ok(()), |list| write_objects_list(&command, &list))
-        }
-        Ok(Linked::ForLld { has_thin_modules: false, .. }) => become_lld(arguments),
-        Ok(Linked::ForLld { cause, .. }) => hand_over(arguments, &cause),
-        Ok(Linked::Failed { message }) => bail!(message),
-        Err(error) => hand_over(arguments, &format!("{error:#}")),
+    let (settings, slots) = (setup::settings()?, setup::slots(Some(&command), jobserver));
+    let outcome = folder(&command).map_err(Failure::Other).and_then(|folder| {
+        let mut link = Link { command, settings, slots, client: Client::new(folder) };
+        let settled =
+            (1..MOST_ATTEMPTS).map(|_| link.attempt()).find(|it| !matches!(it, Err(Failure::Changed(_))));
+        settled.unwrap_or_else(|| link.attempt())
+    });
+    match outcome {
+        Ok(Outcome::Linked) => Ok(ExitCode::SUCCESS),
+        Ok(Outcome::NotOurs) => become_lld(arguments),
+        Err(Failure::Lld(status)) => Ok(status.into()),
+        Err(failure @ (Failure::Rejected(_) | Failure::Stopped)) => bail!(failure),
+        Err(failure) => hand_over(arguments, &failure.to_string()),
     }
 }
 
-fn ask_daemon(command: &CommandLine) -> Result<Linked> {
-    let directory = command.directory();
-    let output = directory.join(command.output());
+fn folder(command: &CommandLine) -> Result<Folder> {
+    let output = command.directory().join(command.output());
     // Nothing can be put beside `/dev/null`.
-    let anchor = if output.parent() == Some(Path::new("/dev")) { &directory.join("a.out") } else { &output };
-    let mut client = Client::new(Folder::for_output(anchor)?);
-    let arguments = command.arguments().iter().cloned().map(OsText).collect();
-    let request = Request::Link { directory: directory.to_owned().into(), output: output.into(), arguments };
-    Ok(serde_json::from_value(call(&mut client, &request)?)?)
+    let is_device = output.parent() == Some(Path::new("/dev"));
+    Folder::for_output(&if is_device { command.directory().join("a.out") } else { output })
+}
+
+impl Link {
+    fn attempt(&mut self) -> Result<Outcome, Failure> {
+        let command = &self.command;
+        let runs_backends = command.index_output().is_none()
+            || command.value("lto-obj-path").is_some_and(|it| !it.is_empty());
+        let (tools, scratch) = setup::tools(self.client.folder(), &self.settings, runs_backends);
+        let toolchain = if let Tools::Ready(setup) = &tools { Some(setup.toolchain.clone()) } else { None };
+        let arguments = command.arguments().iter().cloned().map(OsText).collect();
+        let request =
+            Request::Link { directory: command.directory().into(), output: self.output(), arguments, tools };
+        let linked =
+            serde_json::from_value(call(&mut self.client, &request)?).context("the daemon makes no sense")?;
+
+        let home = self.client.folder().path().to_owned();
+        let runner = |plan: Box<Plan>| {
+            let (toolchain, scratch) =
+                toolchain.zip(scratch).context("the daemon sent a plan that was not asked for")?;
+            anyhow::Ok(Runner::new(*plan, toolchain, Cache::open(&home), scratch))
+        };
+        match linked {
+            Linked::Current => {}
+            Linked::Planned { plan, ticket } => self.perform(runner(plan)?, Some(ticket))?,
+            Linked::Indexed { objects_list, plan } => {
+                plan.map_or(Ok(()), |plan| self.perform(runner(plan)?, None))?;
+                let written = objects_list.map_or(Ok(()), |list| write_objects_list(&self.command, &list));
+                written.map_err(|error| Failure::Rejected(format!("{error:#}")))?;
+            }
+            Linked::ForLld { has_thin_modules: false, .. } => return Ok(Outcome::NotOurs),
+            Linked::ForLld { cause, .. } => return Err(Failure::Unsupported(cause)),
+            Linked::Changed { path } => return Err(Failure::Changed(path)),
+            Linked::Failed { message } => return Err(Failure::Rejected(message)),
+        }
+        Ok(Outcome::Linked)
+    }
+
+    fn perform(&mut self, runner: Runner, ticket: Option<Fingerprint>) -> Result<(), Failure> {
+        let (cache, is_repeatable) = (runner.cache.clone(), runner.plan.link.is_repeatable);
+        let mut performed = Performed::default();
+        let outcome = perform(runner, self.slots.clone(), &mut performed);
+        let handed_over = match &outcome {
+            Err(Failure::Changed(_)) => return outcome,
+            Err(failure @ (Failure::Unsupported(_) | Failure::Other(_))) => Some(failure.to_string()),
+            _ => None,
+        };
+        if handed_over.is_none() {
+            io::stderr().write_all(&performed.diagnostics).ok();
+        }
+        if !performed.ran.is_empty() {
+            cache.shrink_to(self.settings.cache_bytes);
+        }
+        Scratch::sweep(self.client.folder().path());
+        if let Some(ticket) = ticket {
+            // A link that had something to say has to say it again.
+            let may_be_skipped = outcome.is_ok() && is_repeatable && performed.diagnostics.is_empty();
+            let outputs = may_be_skipped.then(|| self.stamp_outputs(performed.side_outputs)).flatten();
+            let Performed { ran, has_all_objects, .. } = performed;
+            let report =
+                Report { ticket, ran, has_all_objects, handed_over, outputs: outputs.unwrap_or_default() };
+            // The output is right without it. Only the record suffers.
+            let request = Request::Report { output: self.output(), report };
+            self.client.call_running(&request, &mut drop).ok();
+        }
+        outcome
+    }
+
+    fn stamp_outputs(&self, side_outputs: Vec<OsText>) -> Option<Vec<(OsText, Stamp)>> {
+        let output = touch(self.output().as_path()).map(|stamp| (self.output(), stamp));
+        let others =
+            side_outputs.into_iter().map(|path| Stamp::of(path.as_path()).map(|stamp| (path, stamp)));
+        [output].into_iter().chain(others).collect()
+    }
+
+    fn output(&self) -> OsText {
+        self.command.directory().join(self.command.output()).into()
+    }
 }
 
 fn write_objects_list(command: &CommandLine, list: &OsText) -> Result<()> {
@@ -55,7 +160,7 @@ fn write_objects_list(command: &CommandLine, list: &OsText) -> Result<()> {
     write_if_different(path, list.0.as_bytes()).map(drop)
 }
 
-fn hand_over(arguments: &[OsString], cause: &str) -> Result<()> {
+fn hand_over(arguments: &[OsString], cause: &str) -> Result<ExitCode> {
     if env::var_os("THINDB_STRICT").is_some_and(|strict| !strict.is_empty() && strict != "0") {
         bail!("{cause} (THINDB_STRICT forbids handing the link to lld)");
     }
@@ -64,7 +169,7 @@ fn hand_over(arguments: &[OsString], cause: &str) -> Result<()> {
 }
 
 /// Returns only if lld cannot be run.
-fn become_lld(arguments: &[OsString]) -> Result<()> {
+fn become_lld(arguments: &[OsString]) -> Result<ExitCode> {
     let lld = Lld::find()?;
     Err(lld.command().args(arguments).exec()).with_context(|| format!("cannot run {}", lld.path.display()))
 }

@@ -8,6 +8,7 @@ mod ld;
 mod render;
 mod session;
 mod terminal;
+mod verify;
 mod watch;
 
 use std::env;

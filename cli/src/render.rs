@@ -1,5 +1,6 @@
 //! Answers as text, in the manner of a compiler's diagnostics.
 
+pub mod backends;
 pub mod imports;
 pub mod lists;
 pub mod liveness;

@@ -112,7 +112,7 @@ impl Client {
     }
 
     /// `None` if no daemon of this build runs.
-    fn call_running(
+    pub fn call_running(
         &mut self,
         request: &Request,
         notified: &mut dyn FnMut(Notification),

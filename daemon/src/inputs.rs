@@ -2,6 +2,7 @@
 
 mod input;
 mod keep;
+mod version;
 
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -12,12 +13,13 @@ use anyhow::Result;
 use hashbrown::{DefaultHashBuilder, HashSet};
 use indexmap::IndexMap;
 use rayon::prelude::*;
+pub use thindb_backend::Bytes;
 use thindb_db::{InputChange, LinkId, Store};
 use thindb_link::{Digest, Files, InputFile, LinkError, Unit};
 use tracing::instrument;
 
 use self::input::{Input, Needs, Seen};
-pub use self::keep::{Bytes, hold_many_files};
+pub use self::keep::hold_many_files;
 use crate::server::progress;
 use crate::stamp::Stamp;
 use crate::units::Units;

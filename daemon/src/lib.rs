@@ -4,6 +4,7 @@
 //! ahead: every request checks the files itself.
 
 pub mod attributes;
+mod backends;
 mod client;
 pub mod debug_info;
 mod folder;
@@ -14,9 +15,7 @@ mod outputs;
 pub mod protocol;
 mod questions;
 mod server;
-mod stamp;
 mod subject;
-mod tools;
 mod units;
 mod verify;
 mod workspace;
@@ -25,4 +24,4 @@ pub use client::{Client, run_if_spawned_as_daemon};
 pub use folder::Folder;
 pub use outputs::write_if_different;
 pub use server::{Launch, run};
-pub use tools::Lld;
+use thindb_backend::stamp;

@@ -1,5 +1,6 @@
 //! One link: its command, its inputs, and everything that follows from them.
 
+mod perform;
 mod persist;
 mod report;
 
@@ -9,11 +10,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use hashbrown::{HashMap, HashSet};
+use thindb_backend::MODELLED_VERSION;
 use thindb_bitcode::LtoKind;
 use thindb_db::{Command, LinkHeader};
 use thindb_link::{CommandLine, IndexOutput, LinkError, Resolver, ThinLinkSettings};
 use thindb_queries::{Decisions, ModuleId, ThinLink, Update};
 
+use self::perform::Backends;
 use crate::inputs::{Inputs, Vanished};
 use crate::outputs::{Outputs, Written};
 use crate::server::{Outbox, progress};
@@ -30,6 +33,7 @@ pub struct Link {
     thin_link: ThinLink,
     written: HashMap<ModuleId, Written>,
     analyses: Analyses,
+    pub backends: Backends,
     watchers: Vec<Outbox>,
     unsaved: Unsaved,
 }
@@ -39,6 +43,7 @@ struct Unsaved {
     everything: bool,
     header: bool,
     command: bool,
+    build: bool,
     modules: HashSet<ModuleId>,
 }
 
@@ -53,14 +58,15 @@ impl Link {
             thin_link: ThinLink::new(ThinLinkSettings::default()),
             written: HashMap::new(),
             analyses: Analyses::default(),
+            backends: Backends::default(),
             watchers: Vec::new(),
             unsaved: Unsaved { everything: true, ..Unsaved::default() },
         }
     }
 
     /// Takes a live `ld` or `index` call's command, and the files as they are.
-    pub fn relink(&mut self, mut command: Command, recency: i64, shared: &Shared) {
-        self.header.recency = recency;
+    pub fn relink(&mut self, mut command: Command, recency: i64, other_lld: Option<u32>, shared: &Shared) {
+        (self.header.recency, self.header.other_lld) = (recency, other_lld);
         self.unsaved.header = true;
         if !command.indexed_paths.is_empty() {
             command.arguments.clone_from(&self.command.arguments);
@@ -68,6 +74,7 @@ impl Link {
         let has_new_command = command != self.command;
         self.command = command;
         self.unsaved.command |= has_new_command;
+        self.backends.live = None;
         self.catch_up(has_new_command, Vanished::IsMissing, shared);
     }
 
@@ -83,6 +90,7 @@ impl Link {
         }
         self.resolve(has_new_command, &changed, shared);
         let update = self.decide();
+        self.backends.is_behind = true;
         self.unsaved.header |= self.resolver.is_ok() != error_before.is_none();
         if !self.watchers.is_empty() {
             self.report(&update, error_before, shared);
@@ -121,6 +129,7 @@ impl Link {
         if settings != self.thin_link.decisions().settings() {
             self.thin_link = ThinLink::new(settings.clone());
             self.written.clear();
+            self.backends.plans.planner = Default::default();
             self.unsaved.everything = true;
         }
         progress(|| format!("deciding the imports of {} modules", resolver.modules().len()));
@@ -129,6 +138,7 @@ impl Link {
         let gone = gone.filter(|&module| !self.thin_link.decisions().contains(module));
         for module in gone.chain(update.stale_indexes.iter().copied()) {
             self.written.remove(&module);
+            self.backends.plans.planner.forget(module);
             self.unsaved.modules.insert(module);
         }
         update
@@ -140,24 +150,24 @@ impl Link {
 
     /// An error unless they are exactly LLVM's.
     pub fn decisions(&self) -> Result<&Decisions, LinkError> {
-        exact_decisions(&self.resolver, &self.thin_link)
+        exact_decisions(&self.header, &self.resolver, &self.thin_link)
     }
 
     /// False only if the link is known to have none.
-    pub fn may_have_thin_modules(&self) -> bool {
+    fn may_have_thin_modules(&self) -> bool {
         let is_thin = |kind| matches!(kind, LtoKind::Thin | LtoKind::Split);
         self.resolver()
             .ok()
             .is_none_or(|resolver| resolver.modules().iter().any(|it| is_thin(it.module().kind)))
     }
 
-    pub fn set_handed_over(&mut self, cause: Option<String>) {
+    fn set_handed_over(&mut self, cause: Option<String>) {
         self.unsaved.header |= self.header.handed_over != cause;
         self.header.handed_over = cause;
     }
 
     /// Returns the objects list, if one is wanted. The client writes it, since it may be its standard output.
-    pub fn write_indexes(&mut self, options: &IndexOutput) -> Result<Option<Vec<u8>>> {
+    fn write_indexes(&mut self, options: &IndexOutput) -> Result<Option<Vec<u8>>> {
         let outputs = Outputs { options, resolver: self.resolver()?, decisions: self.decisions()? };
         progress(|| "writing index files".into());
         let written = outputs.write(|module| self.written.get(&module).copied().unwrap_or_default())?;
@@ -172,12 +182,7 @@ impl Link {
         &'a mut self,
         shared: &'a Shared,
     ) -> Result<(Subject<'a>, &'a mut Analyses), LinkError> {
-        let subject = Subject {
-            resolver: self.resolver.as_ref().map_err(Clone::clone)?,
-            decisions: exact_decisions(&self.resolver, &self.thin_link),
-            inputs: &self.inputs,
-            store: &shared.store,
-        };
+        let subject = subject(&self.header, &self.resolver, &self.thin_link, &self.inputs, shared)?;
         Ok((subject, &mut self.analyses))
     }
 
@@ -190,12 +195,32 @@ fn parse(command: &Command) -> Result<Arc<CommandLine>, LinkError> {
     CommandLine::parse(&command.arguments, &command.directory).map(Arc::new)
 }
 
+/// Takes a link's fields apart, so that others can be borrowed beside the result.
+fn subject<'a>(
+    header: &LinkHeader,
+    resolver: &'a Result<Resolver, LinkError>,
+    thin_link: &'a ThinLink,
+    inputs: &'a Inputs,
+    shared: &'a Shared,
+) -> Result<Subject<'a>, LinkError> {
+    let decisions = exact_decisions(header, resolver, thin_link);
+    Ok(Subject {
+        resolver: resolver.as_ref().map_err(Clone::clone)?,
+        decisions,
+        inputs,
+        store: &shared.store,
+    })
+}
+
 fn exact_decisions<'a>(
+    header: &LinkHeader,
     resolver: &Result<Resolver, LinkError>,
     thin_link: &'a ThinLink,
 ) -> Result<&'a Decisions, LinkError> {
     let option = resolver.as_ref().map_err(Clone::clone)?.command().unmodelled().map(str::to_owned);
-    match option.or_else(|| thin_link.decisions().unmodelled()) {
+    let release =
+        header.other_lld.map(|it| format!("it is lld {it}, and thindb models lld {MODELLED_VERSION}"));
+    match release.or(option).or_else(|| thin_link.decisions().unmodelled()) {
         Some(cause) => Err(LinkError::Unmodelled(cause)),
         None => Ok(thin_link.decisions()),
     }

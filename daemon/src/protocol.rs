@@ -1,12 +1,13 @@
 //! What clients and the daemon say to each other: JSON-RPC 2.0, one message to a line.
 
 mod answers;
-mod text;
+mod linking;
 
 use serde::{Deserialize, Serialize};
+pub use thindb_backend::OsText;
 
 pub use self::answers::*;
-pub use self::text::OsText;
+pub use self::linking::*;
 use crate::{attributes, debug_info};
 
 pub(crate) const COULD_NOT_ANSWER: i32 = 1;
@@ -22,6 +23,28 @@ pub enum Request {
         directory: OsText,
         output: OsText,
         arguments: Vec<OsText>,
+        #[serde(default)]
+        tools: Tools,
+    },
+    /// Tells what became of a [`Linked::Planned`].
+    Report {
+        output: OsText,
+        report: Report,
+    },
+    /// The result is a [`Rehearsal`], or null unless thindb has performed the link.
+    Rehearse {
+        context: Context,
+        tools: Tools,
+        cold_scratch: OsText,
+    },
+    /// The result is a [`RebuildAnswer`].
+    WhyRebuilt {
+        context: Context,
+        module: Option<String>,
+    },
+    /// Reclaims space, and leaves at most so many bytes of objects. The result is [`Collected`].
+    Collect {
+        cache_bytes: u64,
     },
     /// Records files and folders as a link. The result is a [`LinkStatus`].
     Index {
@@ -75,22 +98,6 @@ pub enum Notification {
     Log(String),
     Note(String),
     Changed(Box<Change>),
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Linked {
-    /// The index files are written. The objects list is left to the client.
-    Indexed {
-        objects_list: Option<OsText>,
-    },
-    ForLld {
-        cause: String,
-        has_thin_modules: bool,
-    },
-    Failed {
-        message: String,
-    },
 }
 
 /// What one batch of edits did to a link.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use rayon::prelude::*;
+use thindb_backend::{Lld, Tool, pass_arguments};
 use thindb_bitcode::index::{IndexModule, difference};
 use thindb_link::{Class, CommandLine, DiskFiles, Resolver};
 use thindb_queries::{Decisions, ModuleId, ThinLink};
@@ -17,7 +18,6 @@ use crate::protocol::{Difference, Verification};
 use crate::questions::names::Naming;
 use crate::server::progress;
 use crate::subject::Subject;
-use crate::tools::{Lld, MODELLED_VERSION};
 
 /// The options that say where index files go. The check has its own place for them.
 const OUTPUT_OPTIONS: [&str; 4] =
@@ -26,15 +26,10 @@ const OUTPUT_OPTIONS: [&str; 4] =
 pub fn run(subject: &Subject<'_>, lld: PathBuf) -> Result<Verification> {
     let warm = subject.decisions()?;
     let lld = Lld { path: lld };
-    let version = lld.major_version()?;
-    ensure!(
-        version == MODELLED_VERSION,
-        "{} is lld {version}, and thindb decides as lld {MODELLED_VERSION} does; set THINDB_LLD",
-        lld.path.display()
-    );
+    let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+    Tool::of_lld(&lld, scratch.path())?.check_version("lld").context("set THINDB_LLD")?;
 
     progress(|| "deciding from scratch".into());
-    let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
     let command = Arc::new(replayable(subject, scratch.path())?);
     let resolver = Resolver::new(command.clone(), &mut DiskFiles)?;
     let mut cold = ThinLink::new(command.settings().clone());
@@ -42,19 +37,14 @@ pub fn run(subject: &Subject<'_>, lld: PathBuf) -> Result<Verification> {
     let cold = cold.decisions();
 
     progress(|| "running lld".into());
-    let response_file = scratch.path().join("arguments");
-    fs::write(
-        &response_file,
-        command.arguments().iter().flat_map(|argument| quoted(argument)).collect::<Vec<u8>>(),
-    )?;
-    let mut argument = OsString::from("@");
-    argument.push(response_file);
-    let output = lld.command().arg(argument).current_dir(command.directory()).output()?;
+    let mut lld = lld.command();
+    pass_arguments(&mut lld, command.arguments(), &scratch.path().join("arguments"))?;
+    let output = lld.current_dir(command.directory()).output()?;
     ensure!(output.status.success(), "lld failed: {}", output.stderr.trim_ascii().as_bstr());
 
     let mut differences = against_cold(warm, cold)?;
     differences.extend(against_lld(cold, &command)?);
-    Ok(Verification { modules: warm.thin_modules().count(), differences })
+    Ok(Verification { modules: warm.thin_modules().count(), compared_binary: false, differences })
 }
 
 /// The link's command with only what decides the thin link, with kept copies for vanished inputs, and with all
@@ -68,19 +58,7 @@ fn replayable(subject: &Subject<'_>, scratch: &Path) -> Result<CommandLine> {
         }
     }
     let mut arguments: Vec<OsString> = arguments.into_iter().flatten().collect();
-    for gone in subject.inputs.gone() {
-        let kept = subject.inputs.kept_path(gone);
-        ensure!(kept.exists(), "{} vanished while no daemon held it, so lld cannot read it", gone.display());
-        for argument in &mut arguments {
-            let value = argument.as_bytes().split_once_str("=").filter(|(name, _)| name.starts_with(b"-"));
-            let start = value.map_or(0, |(name, _)| name.len() + 1);
-            if command.directory().join(OsStr::from_bytes(&argument.as_bytes()[start..])) == gone {
-                *argument =
-                    OsStr::from_bytes(&[&argument.as_bytes()[..start], kept.as_os_str().as_bytes()].concat())
-                        .into();
-            }
-        }
-    }
+    use_kept_copies(subject, arguments.iter_mut().collect())?;
 
     // lld puts the prefix before each path as it is, so it has to be deep enough for every `..`.
     let selected = subject.resolver.selected().map(|file| file.given.to_vec());
@@ -97,8 +75,23 @@ fn replayable(subject: &Subject<'_>, scratch: &Path) -> Result<CommandLine> {
     Ok(CommandLine::parse(&arguments, command.directory())?)
 }
 
-fn quoted(argument: &OsStr) -> Vec<u8> {
-    [b"\"", &argument.as_bytes().replace("\\", "\\\\").replace("\"", "\\\"")[..], b"\"\n"].concat()
+/// Points the arguments that name a vanished input at its kept copy.
+pub fn use_kept_copies(subject: &Subject<'_>, mut arguments: Vec<&mut OsString>) -> Result<()> {
+    let command = subject.resolver.command();
+    for gone in subject.inputs.gone() {
+        let kept = subject.inputs.kept_path(gone);
+        ensure!(kept.exists(), "{} vanished while no daemon held it, so lld cannot read it", gone.display());
+        for argument in &mut arguments {
+            let value = argument.as_bytes().split_once_str("=").filter(|(name, _)| name.starts_with(b"-"));
+            let start = value.map_or(0, |(name, _)| name.len() + 1);
+            if command.directory().join(OsStr::from_bytes(&argument.as_bytes()[start..])) == gone {
+                **argument =
+                    OsStr::from_bytes(&[&argument.as_bytes()[..start], kept.as_os_str().as_bytes()].concat())
+                        .into();
+            }
+        }
+    }
+    Ok(())
 }
 
 fn against_cold(warm: &Decisions, cold: &Decisions) -> Result<Vec<Difference>> {

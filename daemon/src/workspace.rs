@@ -1,5 +1,7 @@
 //! All the links of one database, and the one place where requests are handled.
 
+mod collect;
+
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -11,8 +13,9 @@ use serde_json::{Value, to_value};
 use thindb_db::{Command, LinkHeader, LinkId, Store};
 use thindb_link::LinkError;
 
+use crate::backends::Ahead;
 use crate::link::Link;
-use crate::protocol::{Context, Daemon, LinkStatus, Linked, Notification, Request, Status};
+use crate::protocol::{Context, Daemon, LinkStatus, Notification, Request, Status, Tools};
 use crate::server::{Outbox, notify_client};
 use crate::units::Units;
 use crate::{Folder, indexing, questions};
@@ -30,6 +33,7 @@ pub struct Shared {
     pub folder: Folder,
     pub store: Store,
     pub units: Units,
+    pub ahead: Ahead,
 }
 
 impl Workspace {
@@ -40,21 +44,42 @@ impl Workspace {
         });
         let (stored, store) =
             opened.with_context(|| format!("cannot open {}", folder.database().display()))?;
-        let shared = Shared { folder, store, units: Units::default() };
+        let shared = Shared { folder, store, units: Units::default(), ahead: Ahead::default() };
         Ok(Self { shared, build: build.to_owned(), stored, loaded: HashMap::new(), daemon })
     }
 
     pub fn handle(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
         match request {
-            Request::Link { directory, output, arguments } => {
+            Request::Link { directory, output, arguments, tools } => {
                 let arguments = arguments.into_iter().map(OsString::from).collect();
                 let command = Command { directory: directory.into(), arguments, indexed_paths: Vec::new() };
-                Ok(to_value(link(self.relink(&PathBuf::from(output), command)?))?)
+                let other_lld = if let Tools::Unfit { other_lld, .. } = tools { other_lld } else { None };
+                let (link, shared) = self.relink(output.as_path(), command, other_lld)?;
+                Ok(to_value(link.perform(tools, shared))?)
             }
+            Request::Report { output, report } => {
+                let output = normalized(output.as_path());
+                if let Some(link) = self.loaded.values_mut().find(|link| link.header.output == output) {
+                    link.conclude(report, &self.shared);
+                }
+                Ok(Value::Null)
+            }
+            Request::Rehearse { context, tools, cold_scratch } => {
+                let (link, shared) = self.current(self.find(&context)?)?;
+                Ok(to_value(link.rehearse(tools, cold_scratch.as_path(), shared)?)?)
+            }
+            Request::WhyRebuilt { context, module } => {
+                let id = self.find(&context)?;
+                self.current(id)?;
+                let link = &self.loaded[&id];
+                let name = self.name_of(&link.header);
+                Ok(to_value(link.why_rebuilt(name, context.directory.as_path(), module.as_deref())?)?)
+            }
+            Request::Collect { cache_bytes } => Ok(to_value(self.collect(cache_bytes)?)?),
             Request::Index { directory, output, paths } => {
                 let indexed_paths = paths.into_iter().map(OsString::from).collect();
                 let command = Command { directory: directory.into(), arguments: Vec::new(), indexed_paths };
-                let link = self.relink(&PathBuf::from(output), command)?;
+                let (link, _) = self.relink(output.as_path(), command, None)?;
                 let id = link.resolver().map(|_| link.header.id)?;
                 Ok(to_value(self.link_status(id)?)?)
             }
@@ -93,7 +118,7 @@ impl Workspace {
             }
             Request::Stop => {
                 // This keeps the inputs that have vanished a moment ago.
-                self.refresh_all();
+                self.loaded.values_mut().for_each(|link| link.refresh(&self.shared));
                 self.save();
                 self.shared.store.flush()?;
                 Ok(to_value(&self.daemon)?)
@@ -101,8 +126,12 @@ impl Workspace {
         }
     }
 
+    /// Follows file events.
     pub fn refresh_all(&mut self) {
-        self.loaded.values_mut().for_each(|link| link.refresh(&self.shared));
+        for link in self.loaded.values_mut() {
+            link.refresh(&self.shared);
+            link.get_ahead(&self.shared);
+        }
     }
 
     pub fn save(&mut self) {
@@ -121,19 +150,24 @@ impl Workspace {
         self.stored.iter().chain(self.loaded.values().map(|link| &link.header))
     }
 
-    fn relink(&mut self, output: &Path, command: Command) -> Result<&mut Link> {
+    fn relink(
+        &mut self,
+        output: &Path,
+        command: Command,
+        other_lld: Option<u32>,
+    ) -> Result<(&mut Link, &Shared)> {
         let output = normalized(&command.directory.join(output));
         let recency = self.headers().map(|header| header.recency).max().unwrap_or(0) + 1;
         let known = self.headers().find(|header| header.output == output).map(|header| header.id);
         let id = known.unwrap_or_else(|| {
             let id = LinkId(self.headers().map(|header| header.id.0).max().unwrap_or(0) + 1);
-            let header = LinkHeader { id, output, recency, handed_over: None };
+            let header = LinkHeader { id, output, recency, handed_over: None, other_lld };
             self.loaded.insert(id, Link::new(header, command.clone(), &self.shared.folder));
             id
         });
         let (link, shared) = self.load(id)?;
-        link.relink(command, recency, shared);
-        Ok(link)
+        link.relink(command, recency, other_lld, shared);
+        Ok((link, shared))
     }
 
     fn current(&mut self, id: LinkId) -> Result<(&mut Link, &Shared)> {
@@ -214,34 +248,15 @@ impl Workspace {
             modules,
             other_modules: link.resolver().map_or(0, |resolver| resolver.modules().len() - modules),
             imports,
-            backends_run: 0,
-            backends_reused: 0,
+            backends_run: link.backends.build.count_rebuilt(false),
+            backends_reused: link.backends.build.reused,
+            backends_ahead: link.backends.build.count_rebuilt(true),
             roots: is_indexed.then(|| indexing::describe_roots(&link.command.arguments).to_owned()),
             handed_over: link.header.handed_over.clone(),
             error: decisions.err().map(|error| error.to_string()),
             gone: link.inputs.gone().iter().map(|path| path.to_string_lossy().into_owned()).collect(),
         })
     }
-}
-
-fn link(link: &mut Link) -> Linked {
-    let options = link.decisions().and_then(|_| {
-        let command = link.resolver()?.command();
-        let options = command.index_output().ok_or("thindb does not run backends");
-        command.needs_lld().map_or(options, Err).cloned().map_err(|cause| LinkError::Unmodelled(cause.into()))
-    });
-    let linked = match options {
-        Ok(options) => match link.write_indexes(&options) {
-            Ok(objects_list) => Linked::Indexed { objects_list: objects_list.map(Into::into) },
-            Err(error) => Linked::Failed { message: format!("{error:#}") },
-        },
-        Err(LinkError::Damaged(message)) => Linked::Failed { message },
-        Err(LinkError::Invalid(cause) | LinkError::Unmodelled(cause)) => {
-            Linked::ForLld { cause, has_thin_modules: link.may_have_thin_modules() }
-        }
-    };
-    link.set_handed_over(if let Linked::ForLld { cause, .. } = &linked { Some(cause.clone()) } else { None });
-    linked
 }
 
 fn explain_error(error: LinkError) -> anyhow::Error {

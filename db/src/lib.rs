@@ -53,6 +53,8 @@ pub struct LinkHeader {
     pub recency: i64,
     /// Why lld had to perform the latest `ld` call, if it did.
     pub handed_over: Option<String>,
+    /// The major version of that lld, if it is not the one that thindb models.
+    pub other_lld: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -40,6 +40,25 @@ impl Store {
         self.writer.send(Job::Extracts(kind, extracts));
     }
 
+    /// `key_parts` holds only what has changed, by module. `None` deletes.
+    pub fn save_build(
+        &self,
+        link: LinkId,
+        build: Box<dyn Value>,
+        key_parts: Vec<(u64, Option<Box<dyn Value>>)>,
+    ) {
+        self.writer.send(Job::Build(link, build, key_parts));
+    }
+
+    pub fn forget(&self, link: LinkId) {
+        self.writer.send(Job::Forget(link));
+    }
+
+    /// Gives the space of deleted rows back to the file system.
+    pub fn compact(&self) {
+        self.writer.send(Job::Compact);
+    }
+
     /// Waits for all queued writes. Returns the first error since the last call.
     pub fn flush(&self) -> Result<(), Error> {
         let (sender, receiver) = mpsc::channel();
@@ -62,10 +81,17 @@ impl Store {
     }
 
     pub fn links(&self) -> Result<Vec<LinkHeader>, Error> {
-        let mut statement = self.reader.prepare("SELECT id, output, recency, handed_over FROM links")?;
+        let mut statement =
+            self.reader.prepare("SELECT id, output, recency, handed_over, other_lld FROM links")?;
         let header = |row: &Row<'_>| {
             let (id, output) = (LinkId(row.get(0)?), path(blob(row, 1)?));
-            Ok(LinkHeader { id, output, recency: row.get(2)?, handed_over: row.get(3)? })
+            Ok(LinkHeader {
+                id,
+                output,
+                recency: row.get(2)?,
+                handed_over: row.get(3)?,
+                other_lld: row.get(4)?,
+            })
         };
         statement.query_and_then([], header)?.collect()
     }
@@ -109,6 +135,17 @@ impl Store {
         let query = "SELECT decisions.value, module FROM decisions JOIN links ON link = id \
                      WHERE link = ? AND decided_by = ?";
         self.many(query, params![link.0, self.build], |row| Ok(row.get(1)?))
+    }
+
+    /// A damaged record counts as missing.
+    pub fn build<T: DeserializeOwned>(&self, link: LinkId) -> Option<T> {
+        self.one("SELECT value FROM builds WHERE link = ?", [link.0]).ok()?
+    }
+
+    /// A damaged record counts as missing.
+    pub fn key_parts<T: DeserializeOwned>(&self, link: LinkId, module: u64) -> Option<T> {
+        self.one("SELECT value FROM key_parts WHERE link = ? AND module = ?", [link.0, module.cast_signed()])
+            .ok()?
     }
 
     /// One result for each digest, in order. A damaged extract counts as missing.

@@ -34,6 +34,9 @@ pub struct InputChange {
 pub enum Job {
     Link(LinkChanges),
     Extracts(&'static str, Vec<(Digest, Arc<dyn Value>)>),
+    Build(LinkId, Box<dyn Value>, Vec<(u64, Option<Box<dyn Value>>)>),
+    Forget(LinkId),
+    Compact,
     Flush(mpsc::Sender<Result<(), Error>>),
 }
 
@@ -105,6 +108,13 @@ fn run(mut connection: Connection, build: &str, jobs: mpsc::Receiver<Job>, failu
             Job::Extracts(kind, extracts) => in_transaction(&mut connection, |transaction| {
                 write_extracts(transaction, build, kind, &extracts)
             }),
+            Job::Build(link, value, key_parts) => in_transaction(&mut connection, |transaction| {
+                write_build(transaction, link, &*value, &key_parts)
+            }),
+            Job::Forget(link) => in_transaction(&mut connection, |transaction| forget(transaction, link)),
+            Job::Compact => {
+                connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").map_err(Error::from)
+            }
             Job::Flush(done) => {
                 done.send(first_error.take().map_or(Ok(()), Err)).ok();
                 continue;
@@ -128,10 +138,17 @@ fn in_transaction(
 }
 
 fn write_link(transaction: &Transaction<'_>, build: &str, changes: &LinkChanges) -> rusqlite::Result<()> {
-    let LinkHeader { id: LinkId(link), ref output, recency, ref handed_over } = changes.header;
-    let mut header = transaction.prepare_cached("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?)")?;
+    let LinkHeader { id: LinkId(link), ref output, recency, ref handed_over, other_lld } = changes.header;
+    let mut header = transaction.prepare_cached("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)")?;
     let decided_by = changes.is_decided.then_some(build);
-    header.execute(params![link, output.as_os_str().as_bytes(), recency, decided_by, handed_over])?;
+    header.execute(params![
+        link,
+        output.as_os_str().as_bytes(),
+        recency,
+        decided_by,
+        handed_over,
+        other_lld
+    ])?;
     if let Some(Command { directory, arguments, indexed_paths }) = &changes.command {
         let row =
             params![link, directory.as_os_str().as_bytes(), join_list(arguments), join_list(indexed_paths)];
@@ -155,15 +172,8 @@ fn write_link(transaction: &Transaction<'_>, build: &str, changes: &LinkChanges)
         released.iter().try_for_each(|digest| delete.execute([digest]).map(drop))?;
     }
 
-    let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?)")?;
-    let mut delete = transaction.prepare_cached("DELETE FROM decisions WHERE link = ? AND module = ?")?;
-    for (module, decided) in &changes.decisions {
-        match decided {
-            Some(decided) => insert.execute(params![link, module, decided.encode()])?,
-            None => delete.execute(params![link, module])?,
-        };
-    }
-    Ok(())
+    let rows = changes.decisions.iter().map(|(module, decided)| (i64::from(*module), decided));
+    write_by_module(transaction, "decisions", link, rows)
 }
 
 fn write_input(
@@ -194,6 +204,53 @@ fn write_input(
         if !is_stored.exists([digest])? {
             store.execute(params![digest, unit.encode()])?;
         }
+    }
+    Ok(())
+}
+
+fn write_build(
+    transaction: &Transaction<'_>,
+    LinkId(link): LinkId,
+    build: &dyn Value,
+    key_parts: &[(u64, Option<Box<dyn Value>>)],
+) -> rusqlite::Result<()> {
+    transaction
+        .prepare_cached("INSERT OR REPLACE INTO builds VALUES (?, ?)")?
+        .execute(params![link, build.encode()])?;
+    let rows = key_parts.iter().map(|(module, parts)| (module.cast_signed(), parts));
+    write_by_module(transaction, "key_parts", link, rows)
+}
+
+/// `None` deletes.
+fn write_by_module<'a>(
+    transaction: &Transaction<'_>,
+    table: &str,
+    link: i64,
+    rows: impl Iterator<Item = (i64, &'a Option<Box<dyn Value>>)>,
+) -> rusqlite::Result<()> {
+    let mut insert =
+        transaction.prepare_cached(&format!("INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)"))?;
+    let mut delete =
+        transaction.prepare_cached(&format!("DELETE FROM {table} WHERE link = ? AND module = ?"))?;
+    for (module, value) in rows {
+        match value {
+            Some(value) => insert.execute(params![link, module, value.encode()])?,
+            None => delete.execute(params![link, module])?,
+        };
+    }
+    Ok(())
+}
+
+fn forget(transaction: &Transaction<'_>, LinkId(link): LinkId) -> rusqlite::Result<()> {
+    transaction.execute("DELETE FROM links WHERE id = ?", [link])?;
+    for table in ["commands", "inputs", "input_units", "decisions", "builds", "key_parts"] {
+        transaction.execute(&format!("DELETE FROM {table} WHERE link = ?"), [link])?;
+    }
+    for table in ["units", "extracts"] {
+        transaction.execute(
+            &format!("DELETE FROM {table} WHERE digest NOT IN (SELECT digest FROM input_units)"),
+            [],
+        )?;
     }
     Ok(())
 }

@@ -25,7 +25,9 @@ CREATE TABLE links (
     -- The build of thindb whose `decisions` follow from the link's `inputs`, or null if they do not.
     decided_by TEXT,
     -- Why lld had to perform the latest `ld` call, if it did.
-    handed_over TEXT
+    handed_over TEXT,
+    -- The major version of that lld, if it is not the one that thindb models.
+    other_lld INTEGER
 );
 
 -- Plain columns, so that a link outlives any change to the blobs. In a list, a zero byte ends each item.
@@ -58,6 +60,21 @@ CREATE INDEX input_units_by_digest ON input_units (digest);
 -- One module's imports, and the state of its index files.
 CREATE TABLE decisions (
     link INTEGER NOT NULL,
+    module INTEGER NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (link, module)
+);
+
+-- What the latest `ld` call ran, and what it left.
+CREATE TABLE builds (
+    link INTEGER PRIMARY KEY,
+    value BLOB NOT NULL
+);
+
+-- The parts of one backend's cache key in that call.
+CREATE TABLE key_parts (
+    link INTEGER NOT NULL,
+    -- The module's identity, which is also the suffix of its promoted locals.
     module INTEGER NOT NULL,
     value BLOB NOT NULL,
     PRIMARY KEY (link, module)

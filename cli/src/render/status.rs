@@ -24,7 +24,14 @@ pub fn link(text: &mut Text, link: &LinkStatus) {
     };
     let (modules, imports) = (count(link.modules, "ThinLTO module"), count(link.imports, "import"));
     text.line(format_args!("link {}: {modules}{others}, {imports}", link.name));
+    let ahead = match link.backends_ahead {
+        0 => String::new(),
+        ahead => format!(", of which the daemon ran {ahead} ahead of the link"),
+    };
     let details = [
+        (link.backends_run + link.backends_reused > 0).then(|| {
+            format!("{} run, {} reused{ahead}", count(link.backends_run, "backend"), link.backends_reused)
+        }),
         link.roots.as_ref().map(|roots| format!("assuming that {roots}")),
         link.error.as_ref().map(|error| format!("no decisions: {error}")),
         link.handed_over
@@ -46,6 +53,9 @@ pub fn verification(text: &mut Text, verification: &Verification) {
             "the decisions for {} equal a cold run's and lld's",
             count(verification.modules, "module")
         ));
+        if verification.compared_binary {
+            text.line("the binary equals a cold link's");
+        }
     }
 }
 

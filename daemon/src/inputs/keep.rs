@@ -5,15 +5,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek};
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, Result, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use thindb_link::{Content, Digest, LinkedModule};
+use thindb_backend::Bytes;
+use thindb_link::LinkedModule;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Inputs;
@@ -76,58 +74,12 @@ fn kept_path(path: &Path, kept_folder: &Path) -> PathBuf {
     kept_folder.join(format!("{:016x}", xxh3_64(path.as_os_str().as_bytes())))
 }
 
-/// Where a module's bitcode is. It can be read on any thread, at any later time.
-#[derive(Clone, Debug)]
-pub struct Bytes {
-    /// The file's own path, and where it is kept if it vanishes.
-    paths: [PathBuf; 2],
-    /// Of the unit in its archive.
-    member: Option<Range<u64>>,
-    /// Of the bitcode in its fat object.
-    embedded: Option<Range<u64>>,
-    digest: Digest,
-}
-
 impl Inputs {
     pub fn bytes(&self, module: &LinkedModule) -> Bytes {
-        let embedded = match &module.unit.content {
-            Content::Object { embedded, .. } => embedded.as_ref().map(|bitcode| bitcode.data.clone()),
-            _ => None,
-        };
-        Bytes {
-            paths: [module.path.to_path_buf(), self.kept_path(&module.path)],
-            member: module.member.as_ref().and_then(|member| member.data.clone()),
-            embedded,
-            digest: module.unit.digest,
-        }
+        Bytes::of_module(module, self.kept_path(&module.path))
     }
 
     pub fn kept_path(&self, path: &Path) -> PathBuf {
         kept_path(path, &self.kept_folder)
-    }
-}
-
-impl Bytes {
-    /// The very bytes that the link's decisions were made from, or an error.
-    pub fn read(&self) -> Result<Vec<u8>> {
-        let [path, kept] = &self.paths;
-        let read = |path: &Path| match &self.member {
-            None => fs::read(path),
-            Some(range) => {
-                let mut bytes = vec![0; (range.end - range.start) as usize];
-                File::open(path)?.read_exact_at(&mut bytes, range.start).map(|()| bytes)
-            }
-        };
-        let bytes = read(path).or_else(|error| read(kept).map_err(|_| error));
-        let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(
-            Digest::of(&bytes) == self.digest,
-            "{} changed while it was being read; try again",
-            path.display()
-        );
-        Ok(match &self.embedded {
-            Some(range) => bytes[range.start as usize..range.end as usize].to_vec(),
-            None => bytes,
-        })
     }
 }

@@ -26,9 +26,10 @@ impl Link {
     #[instrument(level = "debug", skip_all)]
     pub fn restore(header: LinkHeader, shared: &Shared) -> Result<Self, Error> {
         progress(|| "loading the database".into());
-        let Shared { store, units, folder } = shared;
+        let Shared { store, units, folder, .. } = shared;
         let id = header.id;
         let mut link = Self::new(header, store.command(id)?, folder);
+        link.backends.build = store.build(id).unwrap_or_default();
         link.inputs.restore(id, store, units)?;
         let saved = store.decisions::<SavedModule>(id)?;
         let mut saved: HashMap<_, _> =
@@ -53,7 +54,10 @@ impl Link {
 
     /// Queues what has changed since the last call.
     pub fn save(&mut self, store: &Store) {
-        let Unsaved { everything, header, command, mut modules } = std::mem::take(&mut self.unsaved);
+        let Unsaved { everything, header, command, build, mut modules } = std::mem::take(&mut self.unsaved);
+        if build {
+            self.backends.build.save(self.header.id, store);
+        }
         let is_complete = everything || store.needs_rewrite(self.header.id);
         let inputs = self.inputs.take_unsaved(is_complete);
         if !(is_complete || header || command) && modules.is_empty() && inputs.is_empty() {

@@ -135,6 +135,8 @@ pub struct ExportedSymbol {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Verification {
     pub modules: usize,
+    /// Whether the binary was compared too, as it is when thindb has performed the link.
+    pub compared_binary: bool,
     pub differences: Vec<Difference>,
 }
 
@@ -170,6 +172,8 @@ pub struct LinkStatus {
     pub imports: usize,
     pub backends_run: usize,
     pub backends_reused: usize,
+    /// How many of the reused ones the daemon had run for this link.
+    pub backends_ahead: usize,
     /// What `thindb index` assumed.
     pub roots: Option<String>,
     /// Why lld performed the latest `ld` call.

@@ -69,14 +69,14 @@ pub(super) const OPTIONS: &Table = &[
          --opt-remarks-hotness-threshold=|plugin-opt=opt-remarks-hotness-threshold=*
 
          --threads= --thinlto-jobs=*|plugin-opt=jobs=* --thinlto-cache-dir=* --thinlto-cache-policy=
-         --dependency-file= [no-]fatal-warnings --no-warnings|-w",
+         --lto-obj-path=*|plugin-opt=obj-path=* --dependency-file= [no-]fatal-warnings --no-warnings|-w",
     ),
     (
         Class::NeedsLld,
         "help version -v|-V verbose trace|-t trace-symbol=|-y+ --reproduce= --why-extract=*
          print-archive-stats=* --warn-backrefs warn-common
          --time-trace|--time-trace=*|plugin-opt=time-trace=* plugin-opt=stats-file=*
-         save-temps|--save-temps=*|plugin-opt=save-temps --lto-obj-path=*|plugin-opt=obj-path=*
+         save-temps|--save-temps=*|plugin-opt=save-temps
          --lto-emit-asm|plugin-opt=emit-asm --lto-emit-llvm|plugin-opt=emit-llvm --thinlto-emit-index-files
          --thinlto-single-module=* --thinlto-distributor=*",
     ),

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use serde::{Deserialize, Serialize};
 
 const NANOSECONDS: i64 = 1_000_000_000;
@@ -14,7 +15,7 @@ const FINE_TICK: Duration = Duration::from_millis(20);
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// A program can restore a file's size and modification time, but not its change time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     inode: u64,
     size: u64,
@@ -46,4 +47,16 @@ impl From<&Metadata> for Stamp {
             changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
         }
     }
+}
+
+/// Makes a regular file as new as a link would. Its time then lies between two ticks of the clock, so that even a
+/// write within this tick changes the stamp.
+pub fn touch(path: &Path) -> Option<Stamp> {
+    let set = |time| {
+        utimensat(CWD, path, &Timestamps { last_access: time, last_modification: time }, AtFlags::empty())
+    };
+    path.is_file().then(|| set(Timespec { tv_sec: 0, tv_nsec: UTIME_NOW }).ok())??;
+    let now = Stamp::of(path)?.modified + 1;
+    set(Timespec { tv_sec: now / NANOSECONDS, tv_nsec: now % NANOSECONDS }).ok()?;
+    Stamp::of(path)
 }

@@ -25,17 +25,12 @@ impl Lld {
     pub fn find() -> Result<Self> {
         let tried = already_tried();
         let is_usable = |path: &PathBuf| is_executable(path) && !tried.contains(path) && !is_thindb(path);
-        let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-        let on_path = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(is_usable);
+        let named = |name: &Path| executables_named(name).find(is_usable);
         let path = match env::var_os("THINDB_LLD").filter(|name| !name.is_empty()).map(PathBuf::from) {
-            Some(name) => {
-                let is_bare = name.parent() == Some(Path::new(""));
-                let found = if is_bare { on_path(&name) } else { Some(name.clone()).filter(is_usable) };
-                found.with_context(|| {
-                    format!("THINDB_LLD is {}, which is not an lld that can be run", name.display())
-                })?
-            }
-            None => match on_path(Path::new("ld.lld")).or_else(|| newest_versioned(&folders, is_usable)) {
+            Some(name) => named(&name).with_context(|| {
+                format!("THINDB_LLD is {}, which is not an lld that can be run", name.display())
+            })?,
+            None => match named(Path::new("ld.lld")).or_else(|| newest_versioned(is_usable)) {
                 Some(path) => path,
                 None => bail!("there is no ld.lld on PATH; install lld 22, or set THINDB_LLD"),
             },
@@ -50,29 +45,31 @@ impl Lld {
         command.arg0(self.path.with_file_name("ld.lld")).env(ALREADY_TRIED, tried);
         command
     }
+}
 
-    pub fn major_version(&self) -> Result<u32> {
-        let output = self.command().arg("--version").output();
-        let output = output.with_context(|| format!("cannot run {}", self.path.display()))?;
-        let banner = String::from_utf8_lossy(&output.stdout);
-        let major =
-            banner.split_once("LLD ").and_then(|(_, version)| version.split('.').next()?.parse().ok());
-        major.with_context(|| format!("{} does not say which lld it is", self.path.display()))
-    }
+/// As a shell finds a program: on `PATH`, unless the name has a slash.
+pub(crate) fn executables_named(name: &Path) -> impl Iterator<Item = PathBuf> {
+    let folders = if name.parent() == Some(Path::new("")) { search_path() } else { vec![PathBuf::new()] };
+    folders.into_iter().map(move |folder| folder.join(name)).filter(|path| is_executable(path))
+}
+
+fn search_path() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 
 fn already_tried() -> Vec<PathBuf> {
     env::var_os(ALREADY_TRIED).as_ref().map(env::split_paths).into_iter().flatten().collect()
 }
 
-fn newest_versioned(folders: &[PathBuf], is_usable: impl Fn(&PathBuf) -> bool) -> Option<PathBuf> {
+fn newest_versioned(is_usable: impl Fn(&PathBuf) -> bool) -> Option<PathBuf> {
     let version = |name: OsString| name.to_str()?.strip_prefix("ld.lld-")?.parse::<u32>().ok();
-    let entries = folders.iter().rev().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let entries =
+        search_path().into_iter().rev().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
     let versioned = entries.filter_map(|entry| Some((version(entry.file_name())?, entry.path())));
     versioned.filter(|(_, path)| is_usable(path)).max_by_key(|&(version, _)| version).map(|(_, path)| path)
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(crate) fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 

@@ -1,0 +1,187 @@
+//! The object cache: one file for each key.
+//!
+//! An entry is the object, then the backend's other results, then their sizes and a checksum. ELF ignores what
+//! follows it, so lld reads the file as it is, and one rename publishes all of it.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use hashbrown::HashSet;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Fingerprint;
+
+const ENTRY: &str = "o";
+const LOCK: &str = "lock";
+/// The object, the diagnostics, and each [`SideOutput`].
+const PARTS: usize = 4;
+
+#[derive(Clone)]
+pub struct Cache {
+    folder: PathBuf,
+}
+
+/// A file that a backend writes besides its object.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum SideOutput {
+    SplitDwarf,
+    Remarks,
+}
+
+/// What an entry holds besides the object.
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub object_size: usize,
+    pub diagnostics: Vec<u8>,
+    /// By [`SideOutput`].
+    pub side_outputs: [Vec<u8>; 2],
+}
+
+/// The right to make one entry.
+pub(crate) struct Claim {
+    path: PathBuf,
+    _lock: File,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Reclaimed {
+    pub removed_objects: usize,
+    pub removed_bytes: u64,
+    pub objects: usize,
+    pub bytes: u64,
+}
+
+impl Cache {
+    /// `home` is the database's folder.
+    pub fn open(home: &Path) -> Self {
+        let folder = home.join("objects");
+        fs::create_dir(&folder).ok();
+        Self { folder }
+    }
+
+    pub fn contains(&self, key: Fingerprint) -> bool {
+        self.path(key, ENTRY).exists()
+    }
+
+    /// `None` while another thread or process has the claim.
+    pub(crate) fn claim(&self, key: Fingerprint) -> Result<Option<Claim>> {
+        let path = self.path(key, LOCK);
+        Claim::take(&path).with_context(|| format!("cannot lock {}", path.display()))
+    }
+
+    /// `draft` is a free path on the cache's file system.
+    pub(crate) fn insert(
+        &self,
+        key: Fingerprint,
+        object: Vec<u8>,
+        extras: &Extras,
+        draft: &Path,
+    ) -> Result<()> {
+        let [split_dwarf, remarks] = &extras.side_outputs;
+        let sizes = [&object, &extras.diagnostics, split_dwarf, remarks].map(|part| part.len() as u64);
+        let mut entry = object;
+        [&extras.diagnostics, split_dwarf, remarks]
+            .into_iter()
+            .for_each(|part| entry.extend_from_slice(part));
+        entry.extend(sizes.into_iter().flat_map(u64::to_le_bytes));
+        entry.extend(xxh3_64(&entry).to_le_bytes());
+        fs::write(draft, entry)
+            .and_then(|()| fs::rename(draft, self.path(key, ENTRY)))
+            .with_context(|| format!("cannot write in {}", self.folder.display()))
+    }
+
+    /// Gives the entry a second name, which outlasts its eviction.
+    pub(crate) fn pin(&self, key: Fingerprint, to: &Path) {
+        let path = self.path(key, ENTRY);
+        if fs::hard_link(&path, to).is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
+            fs::copy(path, to).ok();
+        }
+    }
+
+    /// Pins the entry, checks it, and counts it as used. `None` if it is missing or was damaged.
+    pub(crate) fn check_out(&self, key: Fingerprint, to: &Path, buffer: &mut Vec<u8>) -> Option<Extras> {
+        self.pin(key, to);
+        buffer.clear();
+        let mut file = File::open(to).ok()?;
+        let extras = file.read_to_end(buffer).ok().and_then(|_| decode(buffer));
+        match extras {
+            Some(_) => file.set_modified(SystemTime::now()).ok(),
+            None => fs::remove_file(self.path(key, ENTRY)).ok(),
+        };
+        extras
+    }
+
+    /// Evicts the least recently used entries until the rest fit.
+    pub fn shrink_to(&self, capacity: u64) -> Reclaimed {
+        self.evict(|_| true, capacity)
+    }
+
+    pub fn keep_only(&self, keys: impl Iterator<Item = Fingerprint>, capacity: u64) -> Reclaimed {
+        let wanted: HashSet<PathBuf> = keys.map(|key| self.path(key, ENTRY)).collect();
+        self.evict(|path| wanted.contains(path), capacity)
+    }
+
+    fn evict(&self, is_wanted: impl Fn(&Path) -> bool, capacity: u64) -> Reclaimed {
+        let mut entries = Vec::new();
+        for file in self.folder.read_dir().into_iter().flatten().flatten() {
+            let path = file.path();
+            if path.extension() == Some(OsStr::new(LOCK)) {
+                // Dropping the claim deletes what a killed process has left.
+                Claim::take(&path).ok();
+            } else if let Ok(metadata) = file.metadata() {
+                entries.push((is_wanted(&path), metadata.modified().ok(), metadata.len(), path));
+            }
+        }
+        entries.sort_unstable();
+        let bytes = entries.iter().map(|(_, _, size, _)| size).sum();
+        let mut state = Reclaimed { objects: entries.len(), bytes, ..Reclaimed::default() };
+        for (is_wanted, _, size, path) in entries {
+            if (!is_wanted || state.bytes > capacity) && fs::remove_file(path).is_ok() {
+                (state.removed_objects, state.objects) = (state.removed_objects + 1, state.objects - 1);
+                (state.removed_bytes, state.bytes) = (state.removed_bytes + size, state.bytes - size);
+            }
+        }
+        state
+    }
+
+    fn path(&self, key: Fingerprint, extension: &str) -> PathBuf {
+        self.folder.join(format!("{key}.{extension}"))
+    }
+}
+
+fn decode(entry: &[u8]) -> Option<Extras> {
+    let (checked, checksum) = entry.split_last_chunk()?;
+    if xxh3_64(checked) != u64::from_le_bytes(*checksum) {
+        return None;
+    }
+    let (mut rest, sizes) = checked.split_last_chunk::<{ 8 * PARTS }>()?;
+    let mut parts =
+        sizes.as_chunks().0.iter().map(|&size| rest.split_off(..u64::from_le_bytes(size) as usize));
+    let object_size = parts.next()??.len();
+    let mut next = || parts.next()?.map(<[u8]>::to_vec);
+    Some(Extras { object_size, diagnostics: next()?, side_outputs: [next()?, next()?] })
+}
+
+impl Claim {
+    fn take(path: &Path) -> io::Result<Option<Self>> {
+        let lock = File::options().create(true).append(true).open(path)?;
+        match lock.try_lock() {
+            // The previous holder may have deleted this very file.
+            Ok(()) => Ok((lock.metadata()?.nlink() > 0).then(|| Self { path: path.to_owned(), _lock: lock })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
+}

@@ -1,0 +1,34 @@
+use std::fmt;
+use std::hash::Hash;
+
+use serde::{Deserialize, Serialize};
+use thindb_link::Digest;
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// A 128-bit hash, in halves because JSON has no number that wide.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Fingerprint(u64, u64);
+
+impl Fingerprint {
+    pub fn of(value: impl Hash) -> Self {
+        let mut hasher = Xxh3Default::new();
+        value.hash(&mut hasher);
+        Digest(hasher.digest128()).into()
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Digest::of(bytes).into()
+    }
+}
+
+impl From<Digest> for Fingerprint {
+    fn from(Digest(digest): Digest) -> Self {
+        Self((digest >> 64) as u64, digest as u64)
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}{:016x}", self.0, self.1)
+    }
+}

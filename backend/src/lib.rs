@@ -1,0 +1,40 @@
+//! From a thin link's decisions to the linked program. It knows no sockets and no SQL.
+//!
+//! | Step | Module | Process |
+//! |---|---|---|
+//! | Key each backend, and describe the missing ones and the final link | `plan` | The daemon |
+//! | Run backends into the cache | `runner` | `thindb-ld`, or the daemon to get ahead of it |
+//! | Link the objects | `perform` | `thindb-ld` |
+//!
+//! A [`Plan`] is plain data, and all that passes between the steps.
+
+mod bytes;
+mod cache;
+mod elf;
+mod failure;
+mod fingerprint;
+mod lld;
+mod observed;
+mod perform;
+pub mod plan;
+mod process;
+mod runner;
+mod scratch;
+pub mod stamp;
+mod text;
+mod toolchain;
+
+pub use bytes::Bytes;
+pub use cache::{Cache, Reclaimed};
+pub use failure::Failure;
+pub use fingerprint::Fingerprint;
+pub use lld::{Lld, MODELLED_VERSION};
+pub use observed::{Observed, Observer};
+pub use perform::{Performance, Performed, Slots};
+pub use plan::{Plan, Planner};
+pub use process::{Stop, pass_arguments};
+pub use runner::{Attempt, Runner};
+pub use scratch::Scratch;
+pub use stamp::touch;
+pub use text::OsText;
+pub use toolchain::{Tool, Toolchain};

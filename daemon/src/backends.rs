@@ -1,0 +1,65 @@
+//! The daemon's part in running backends: it plans, and keeps the record. The client does the work.
+
+mod ahead;
+mod build;
+mod reasons;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use thindb_backend::plan::{Keyed, Request, Scan};
+use thindb_backend::{Cache, Failure, Planner};
+use thindb_link::{Digest, LinkedModule};
+
+pub use self::ahead::Ahead;
+pub use self::build::{Build, Pending};
+use crate::protocol::Setup;
+use crate::subject::Subject;
+
+/// What one link's plans have in common.
+#[derive(Default)]
+pub struct Plans {
+    pub planner: Planner,
+    scans: HashMap<Digest, Arc<Scan>>,
+}
+
+/// What a plan is for.
+pub struct Purpose<'a> {
+    pub setup: &'a Setup,
+    pub cache: &'a Cache,
+    pub scratch: &'a Path,
+    pub is_rehearsal: bool,
+}
+
+impl Plans {
+    pub fn make(&mut self, subject: &Subject<'_>, purpose: &Purpose<'_>) -> Result<Keyed, Failure> {
+        let &Purpose { setup, cache, scratch, is_rehearsal } = purpose;
+        let (scans, inputs) = (self.scan(subject)?, subject.inputs);
+        self.planner.plan(&Request {
+            resolver: subject.resolver,
+            decisions: subject.decisions()?,
+            scans: &scans,
+            kept_path: &|path| inputs.kept_path(path),
+            input_stamps: &|| inputs.stamps(),
+            toolchain: &setup.toolchain,
+            uses_lld_suffixes: setup.settings.uses_lld_suffixes,
+            cache,
+            scratch,
+            is_rehearsal,
+        })
+    }
+
+    fn scan(&mut self, subject: &Subject<'_>) -> Result<Vec<Arc<Scan>>, Failure> {
+        let modules = subject.resolver.modules();
+        let new: Vec<&LinkedModule> =
+            modules.iter().filter(|it| !self.scans.contains_key(&it.unit.digest)).collect();
+        let scanned = subject.extract("assembly", &new, Scan::of);
+        let scanned = scanned.map_err(|error| error.downcast().unwrap_or_else(Failure::Other))?;
+        self.scans.extend(new.iter().map(|module| module.unit.digest).zip(scanned));
+        let digests = modules.iter().map(|module| module.unit.digest);
+        let scans: Vec<Arc<Scan>> = digests.clone().map(|digest| self.scans[&digest].clone()).collect();
+        self.scans = digests.zip(scans.iter().cloned()).collect();
+        Ok(scans)
+    }
+}

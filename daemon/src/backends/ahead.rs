@@ -1,0 +1,111 @@
+//! Runs backends before a link asks for them.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+
+use hashbrown::HashSet;
+use thindb_backend::plan::Work;
+use thindb_backend::{Attempt, Fingerprint, Plan, Runner, Stop};
+use thindb_db::LinkId;
+
+use crate::protocol::Settings;
+
+/// One queue for all links, so that the cap on cores holds for the daemon as a whole.
+#[derive(Clone, Default)]
+pub struct Ahead(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Task>,
+    running: Vec<Task>,
+    workers: usize,
+    /// The backends that have been started here, and have not failed or been superseded.
+    started: HashSet<(LinkId, Fingerprint)>,
+}
+
+#[derive(Clone)]
+struct Task {
+    link: LinkId,
+    runner: Arc<Runner>,
+    job: usize,
+    stop: Arc<Stop>,
+}
+
+impl Ahead {
+    /// Empties the link's queue, and ends those of its backends that `plan` has no use for.
+    pub fn supersede(&self, link: LinkId, plan: Option<&Plan>) {
+        let wanted: HashSet<Fingerprint> =
+            plan.iter().flat_map(|plan| &plan.objects).map(|it| it.key).collect();
+        let mut state = self.state();
+        state.queue.retain(|task| task.link != link);
+        state.started.retain(|(owner, key)| *owner != link || wanted.contains(key));
+        let superseded =
+            state.running.iter().filter(|task| task.link == link && !wanted.contains(&task.key()));
+        superseded.for_each(|task| task.stop.stop());
+    }
+
+    pub fn start(&self, link: LinkId, runner: Runner, settings: &Settings) {
+        self.supersede(link, Some(&runner.plan));
+        let runner = Arc::new(runner);
+        // The full-LTO job is a run of the link's own command, which writes into the build folder.
+        let jobs =
+            runner.plan.jobs.iter().enumerate().filter(|(_, job)| matches!(job.work, Work::Thin { .. }));
+        let task =
+            |(job, _)| Task { link, runner: runner.clone(), job, stop: Arc::new(Stop::in_background()) };
+        let mut state = self.state();
+        state.queue.extend(jobs.map(task));
+        while state.workers < settings.ahead_jobs.min(state.running.len() + state.queue.len()) {
+            state.workers += 1;
+            let (ahead, cache, capacity) = (self.clone(), runner.cache.clone(), settings.cache_bytes);
+            thread::spawn(move || {
+                ahead.work();
+                cache.shrink_to(capacity);
+            });
+        }
+    }
+
+    /// The keys of the backends that have run for the link since the last call.
+    pub fn take_started(&self, link: LinkId) -> HashSet<Fingerprint> {
+        self.state().started.extract_if(|&(owner, _)| owner == link).map(|(_, key)| key).collect()
+    }
+
+    fn work(&self) {
+        while let Some(task) = self.next() {
+            // The link will meet any failure for itself, and has a terminal to report it on.
+            let attempt = task.runner.attempt(&task.runner.plan.jobs[task.job], &task.stop);
+            let mut state = self.state();
+            state.running.retain(|running| !Arc::ptr_eq(&running.stop, &task.stop));
+            if !matches!(attempt, Ok(Attempt::Ran)) {
+                state.started.remove(&(task.link, task.key()));
+            }
+        }
+    }
+
+    fn next(&self) -> Option<Task> {
+        let state = &mut *self.state();
+        while let Some(task) = state.queue.pop_front() {
+            // A backend that outlasts a change is in the new plan too.
+            if state.running.iter().all(|running| running.key() != task.key())
+                && !task.runner.cache.contains(task.key())
+            {
+                state.started.insert((task.link, task.key()));
+                state.running.push(task.clone());
+                return Some(task);
+            }
+        }
+        state.workers -= 1;
+        None
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+impl Task {
+    fn key(&self) -> Fingerprint {
+        let plan = &self.runner.plan;
+        plan.objects[plan.jobs[self.job].object].key
+    }
+}
