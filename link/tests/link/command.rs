@@ -75,7 +75,7 @@ fn no_option_is_ignored() {
     ] {
         assert!(command(unmodelled).unmodelled().is_some_and(|why| why.contains(unmodelled)), "{unmodelled}");
     }
-    for for_lld in ["--save-temps", "--lto-obj-path=x", "--reproduce x", "--thinlto-emit-index-files", "-t"] {
+    for for_lld in ["--save-temps", "--lto-emit-asm", "--reproduce x", "--thinlto-emit-index-files", "-t"] {
         let command = command(for_lld);
         assert!(command.needs_lld().is_some_and(|why| why.contains(for_lld)), "{for_lld}");
         assert_eq!(command.unmodelled(), None);
