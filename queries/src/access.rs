@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use thindb_bitcode::{Flags, VariableFlags};
 
 use crate::graph::Place;
-use crate::ids::{IdSet, ModuleId, SymbolId};
+use crate::ids::{IdSet, ModuleId, SymbolId, lengthen};
 use crate::standing::Entry;
 use crate::whole_link::WholeLink;
 
@@ -47,7 +47,7 @@ impl WholeLink {
     pub(crate) fn count_accesses(&mut self, modules: &[ModuleId]) -> IdSet<SymbolId> {
         let costs: Vec<Costs> = modules.par_iter().map(|&module| self.costs_of(module)).collect();
         let accesses = &mut self.accesses;
-        accesses.objections.resize(self.graph.symbols.len(), [0; 2]);
+        lengthen(&mut accesses.objections, self.graph.symbols.len());
         accesses.costs.resize(self.graph.modules.len(), Costs::default());
         let mut flipped = IdSet::default();
         for (&module, costs) in modules.iter().zip(costs) {

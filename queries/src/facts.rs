@@ -9,7 +9,7 @@ use thindb_link::Resolution;
 
 use crate::candidate::Target;
 use crate::graph::Place;
-use crate::ids::{IdSet, ModuleId, SymbolId};
+use crate::ids::{IdSet, ModuleId, SymbolId, lengthen};
 use crate::whole_link::{Fallout, PARALLEL_GRAIN, WholeLink};
 
 #[derive(Clone, Default)]
@@ -58,7 +58,7 @@ impl WholeLink {
         let facts =
             symbols.par_iter().with_min_len(PARALLEL_GRAIN).map(|&symbol| self.symbol_facts_of(symbol));
         let facts: Vec<SymbolFacts> = facts.collect();
-        self.symbol_facts.resize(graph.symbols.len(), SymbolFacts::default());
+        lengthen(&mut self.symbol_facts, graph.symbols.len());
         let is_cold = graph.is_covered_by(&fallout.modules);
         for (symbol, facts) in symbols.into_iter().zip(facts) {
             let known = &mut self.symbol_facts[symbol];

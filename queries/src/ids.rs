@@ -128,3 +128,11 @@ impl<I: Id> FromIterator<I> for IdSet<I> {
         set
     }
 }
+
+/// Grows a table to `length` with room to spare, so that the first edit to add a symbol does not copy it.
+pub fn lengthen<T: Clone + Default>(table: &mut Vec<T>, length: usize) {
+    if length > table.capacity() {
+        table.reserve(length + length / 2 - table.len());
+    }
+    table.resize(length, T::default());
+}

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use thindb_bitcode::DefinitionKind;
 
 use crate::graph::{Changes, Graph, Place};
-use crate::ids::{Id, IdSet, ModuleId, SymbolId};
+use crate::ids::{Id, IdSet, ModuleId, SymbolId, lengthen};
 use crate::standing::{Entry, Standing};
 use crate::whole_link::PARALLEL_GRAIN;
 
@@ -37,7 +37,8 @@ pub struct Reachability<'a> {
 impl Liveness {
     /// Its supports form shortest chains, and do not depend on the history of edits.
     pub fn from_scratch(rules: Reachability<'_>) -> Self {
-        let mut liveness = Self { reached: IdSet::default(), supports: vec![None; rules.standings.len()] };
+        let mut liveness = Self::default();
+        lengthen(&mut liveness.supports, rules.standings.len());
         let symbols = (0..rules.standings.len()).map(SymbolId::new);
         let roots: Vec<SymbolId> = symbols.filter(|&symbol| rules.is_root(symbol)).collect();
         liveness.reached.extend(roots.iter().copied());
@@ -57,7 +58,6 @@ impl Liveness {
     /// Returns the symbols that came to life or died.
     pub fn update(&mut self, rules: Reachability<'_>, changes: &Changes) -> IdSet<SymbolId> {
         let mut flipped = self.reached.clone();
-        self.supports.resize(rules.standings.len(), None);
         let budget = (rules.standings.len() / REPAIR_BUDGET_DIVISOR).max(SMALLEST_REPAIR_BUDGET);
         match (changes.symbols.len() <= budget)
             .then(|| self.detach_unsupported(rules, changes, budget))
@@ -76,6 +76,7 @@ impl Liveness {
         changes: &Changes,
         budget: usize,
     ) -> Option<Vec<SymbolId>> {
+        lengthen(&mut self.supports, rules.standings.len());
         let once_supported_by_an_edit = changes.modules.iter().flat_map(|(&module, edit)| {
             let supports = &self.supports;
             let symbols = edit.before.symbols.iter().copied();

@@ -10,7 +10,7 @@ use crate::access::Accesses;
 use crate::devirtualize::Devirtualization;
 use crate::facts::SymbolFacts;
 use crate::graph::{Changes, Graph, Place, Versions};
-use crate::ids::{Id, IdSet, ModuleId, SymbolId};
+use crate::ids::{Id, IdSet, ModuleId, SymbolId, lengthen};
 use crate::liveness::{Liveness, Reachability};
 use crate::standing::{Entry, Standing};
 
@@ -119,7 +119,7 @@ impl WholeLink {
 
     /// Adds to `restood` the symbols whose copies may have to be treated differently.
     fn update_standings(&mut self, changes: &Changes, restood: &mut IdSet<SymbolId>) {
-        self.standings.resize(self.graph.symbols.len(), Standing::default());
+        lengthen(&mut self.standings, self.graph.symbols.len());
         let symbols = changes.symbols.to_vec();
         let standings =
             symbols.par_iter().with_min_len(PARALLEL_GRAIN).map(|&symbol| Standing::of(&self.graph, symbol));
