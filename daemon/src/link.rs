@@ -73,7 +73,9 @@ impl Link {
         }
         let has_new_command = command != self.command;
         self.command = command;
-        self.unsaved.command |= has_new_command;
+        if has_new_command || self.unsaved.everything {
+            self.save_command(&shared.store);
+        }
         self.backends.live = None;
         self.catch_up(has_new_command, Vanished::IsMissing, shared);
     }

@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
 use anyhow::{Context, Result, anyhow};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 pub use self::connection::Outbox;
 pub use self::relay::{notify_client, progress};
@@ -43,6 +45,7 @@ enum Event {
     /// The request is an error if it could not be understood.
     Call(Envelope, Result<Request, Outcome>, Outbox),
     Files(notify::Result<notify::Event>),
+    Signal,
 }
 
 /// Serves until it is time to exit, and then ends the process. Returns if another daemon has the folder.
@@ -69,6 +72,8 @@ pub fn run(folder: Folder, launch: Launch) -> Result<()> {
     fs::set_permissions(&socket, Permissions::from_mode(0o600))?;
     let (sender, events) = mpsc::channel();
     let watcher = Watcher::new(sender.clone());
+    let (mut signals, signalled) = (Signals::new([SIGINT, SIGTERM])?, sender.clone());
+    thread::spawn(move || signals.forever().try_for_each(|_| signalled.send(Event::Signal).ok()));
     thread::spawn(move || connection::accept(&listener, &sender));
     if launch == Launch::Background {
         // The client may be gone, and the next one will want the daemon all the same.
@@ -114,6 +119,7 @@ impl Server {
                 }
                 Ok(Event::Call(envelope, request, outbox)) => self.call(envelope, request, &outbox),
                 Ok(Event::Files(event)) => has_changes = self.watcher.is_relevant(event),
+                Ok(Event::Signal) => self.stop(),
                 Err(_) => {}
             }
             let now = Instant::now();
@@ -121,7 +127,7 @@ impl Server {
                 next_tick = now + TICK;
                 self.leave_if_homeless();
                 if self.connections == 0 && now - self.last_request >= idle_time {
-                    self.exit(None);
+                    self.stop();
                 }
                 has_changes |= self.watcher.renew();
             }
@@ -156,6 +162,12 @@ impl Server {
         }
         outbox.reply(envelope.id, outcome);
         self.tidy_up();
+    }
+
+    fn stop(&mut self) -> ! {
+        self.leave_if_homeless();
+        self.guarded(|workspace| workspace.handle(Request::Stop, None)).ok();
+        self.exit(None)
     }
 
     /// The work that no answer has to wait for.

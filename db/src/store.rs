@@ -32,7 +32,7 @@ impl Store {
     }
 
     pub fn save(&self, changes: LinkChanges) {
-        self.is_empty.set(false);
+        self.is_empty.set(self.is_empty.get() && changes.inputs.is_empty());
         self.writer.send(Job::Link(changes));
     }
 

@@ -124,6 +124,17 @@ fn a_killed_daemon_is_replaced() {
 }
 
 #[test]
+fn a_terminated_daemon_stores_everything_first() {
+    let build = Build::linked();
+    let pid = build.daemon().unwrap();
+    build.run("rm", "header.o");
+    kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::TERM).unwrap();
+    wait_until(|| !is_running(pid));
+    assert!(!build.path().join(".thindb/socket").exists());
+    assert_says(&build.ok("verify"), &["equal"]);
+}
+
+#[test]
 fn a_silent_or_confused_client_disturbs_no_other() {
     let build = Build::linked();
     let mut client = UnixStream::connect(build.path().join(".thindb/socket")).unwrap();

@@ -89,6 +89,18 @@ impl Link {
         });
     }
 
+    /// Goes ahead of the rest, which can take seconds, so that a crash meanwhile does not lose the link.
+    pub(super) fn save_command(&self, store: &Store) {
+        store.save(LinkChanges {
+            header: self.header.clone(),
+            is_complete: false,
+            is_decided: false,
+            command: Some(self.command.clone()),
+            inputs: Vec::new(),
+            decisions: Vec::new(),
+        });
+    }
+
     /// For when the database has been replaced.
     pub fn forget_saved(&mut self) {
         self.unsaved.everything = true;

@@ -1,5 +1,6 @@
 //! Progress, notes and log lines go to the client whose request is being handled.
 
+use std::env;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
@@ -50,7 +51,7 @@ pub(super) fn to_client<T>(client: &Outbox, log: Option<&str>, work: impl FnOnce
         Relay { client: Some(client.clone()), wants_log: log.is_some(), unsent_notes: Vec::new() },
     );
     before.unsent_notes.into_iter().for_each(notify_client);
-    set_filter(|log| EnvFilter::new(log));
+    set_filter(parse_filter);
     let result = work();
     set_filter(|_| own_filter());
     let relay = &mut *relay();
@@ -59,7 +60,12 @@ pub(super) fn to_client<T>(client: &Outbox, log: Option<&str>, work: impl FnOnce
 }
 
 fn own_filter() -> EnvFilter {
-    EnvFilter::try_from_env("THINDB_LOG").unwrap_or_else(|_| EnvFilter::new("warn"))
+    parse_filter(&env::var("THINDB_LOG").unwrap_or_else(|_| "warn".into()))
+}
+
+/// Salsa logs every query, which buries the phases, so it has to be asked for by name.
+fn parse_filter(directives: &str) -> EnvFilter {
+    EnvFilter::new(format!("salsa=warn,{directives}"))
 }
 
 fn relay() -> MutexGuard<'static, Relay> {
