@@ -23,6 +23,7 @@ use crate::subject::Subject;
 
 /// Summaries are merged this many at a time, so that their duplicates are not all in memory at once.
 const BATCH: usize = 256;
+const SOURCES: &str = "source positions";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -103,14 +104,27 @@ impl State {
         Some(position(site.inlined_at.as_ref().unwrap_or(&site.position)))
     }
 
-    fn sources(&mut self, subject: &Subject<'_>, module: &LinkedModule) -> &Sources {
+    /// Reads the positions of many modules at once, and so in parallel.
+    pub fn read_sources<'a>(
+        &mut self,
+        subject: &Subject<'_>,
+        modules: impl Iterator<Item = &'a LinkedModule>,
+    ) {
         // Old versions of modules pile up.
         if self.sources.len() > 2 * subject.resolver.modules().len() {
             self.sources.clear();
         }
+        let missing: Vec<_> =
+            modules.filter(|module| !self.sources.contains_key(&module.unit.digest)).collect();
+        // After an error, each is tried again on its own.
+        let read = subject.extract(SOURCES, &missing, Sources::read).unwrap_or_default();
+        self.sources.extend(missing.iter().map(|module| module.unit.digest).zip(read));
+    }
+
+    fn sources(&mut self, subject: &Subject<'_>, module: &LinkedModule) -> &Sources {
         self.sources.entry(module.unit.digest).or_insert_with(|| {
             // An answer without positions is better than none.
-            let read = subject.extract("source positions", &[module], Sources::read);
+            let read = subject.extract(SOURCES, &[module], Sources::read);
             read.inspect_err(|error| tracing::warn!("{error:#}"))
                 .unwrap_or_default()
                 .pop()

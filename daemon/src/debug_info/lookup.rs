@@ -6,7 +6,7 @@ use thindb_queries::debug_info::{Group, MergedType};
 
 use super::Merged;
 use crate::questions::names::spelling::{self, Match};
-use crate::questions::names::unknown;
+use crate::questions::names::{similarity, unknown};
 
 /// Each sorted by name.
 pub(super) struct Selection<'a> {
@@ -58,9 +58,7 @@ fn as_close_as<T>(best: Match, matches: Vec<(Match, T)>) -> Vec<T> {
 fn not_found(merged: Merged<'_>, all: &Selection<'_>, query: &str) -> anyhow::Error {
     let wanted = spelling::key_word(query);
     let names = all.types.iter().map(|it| &it.record.name).chain(all.groups.iter().map(|it| &it.record.name));
-    let scored = names.map(|name| {
-        (strsim::normalized_damerau_levenshtein(&spelling::key_word(name), &wanted), name.to_string())
-    });
+    let scored = names.map(|name| (similarity(&spelling::key_word(name), &wanted), name.to_string()));
     let error = unknown("type or subprogram", query, scored.collect());
     match merged.checked().unchecked.len() {
         0 => error,

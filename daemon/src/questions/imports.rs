@@ -64,6 +64,8 @@ struct Explainer<'a> {
 impl Explainer<'_> {
     fn answer(&mut self, attempts: &[Attempt], into: Option<ModuleId>) -> ImportAnswer {
         let (decisions, guid) = (self.decisions, self.guid);
+        let users = attempts.iter().flat_map(|attempt| &attempt.chain).map(|step| step.user.module);
+        self.sources.read_sources(self.subject, users.unique().map(|module| decisions.linked(module)));
         let defined_at = decisions.copies(guid).first().and_then(|copy| {
             self.sources.definition_site(self.subject, decisions.linked(copy.module), decisions.name(guid)?)
         });

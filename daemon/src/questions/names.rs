@@ -17,8 +17,9 @@ use crate::protocol::Symbol;
 /// More would bury the message.
 const MOST_CANDIDATES: usize = 20;
 const MOST_SUGGESTIONS: usize = 5;
-/// Of `strsim::normalized_damerau_levenshtein`.
+/// Of [`similarity`].
 const LEAST_SIMILARITY: f64 = 0.6;
+const MOST_TYPOS: usize = 4;
 
 /// lld's name for it.
 pub fn module_name(module: &LinkedModule) -> String {
@@ -65,6 +66,18 @@ fn ambiguous(what: &str, query: &str, candidates: impl ExactSizeIterator<Item = 
     let rest = (count > MOST_CANDIDATES).then(|| format!("and {} more", count - MOST_CANDIDATES));
     let lines = candidates.take(MOST_CANDIDATES).chain(rest).join("\n  ");
     anyhow::anyhow!("{query} could mean {count} {what}s:\n  {lines}")
+}
+
+/// From zero to one, for equal words. Cheap tests rule out nearly all of a large link's million names.
+pub fn similarity(word: &str, wanted: &str) -> f64 {
+    let letters = |text: &str| text.bytes().fold(0_u64, |letters, byte| letters | 1 << (byte % 64));
+    let is_near = word.len().abs_diff(wanted.len()) <= MOST_TYPOS
+        && (letters(wanted) & !letters(word)).count_ones() as usize <= MOST_TYPOS / 2;
+    if is_near {
+        1.0 - strsim::osa_distance(word, wanted) as f64 / word.len().max(wanted.len()).max(1) as f64
+    } else {
+        0.0
+    }
 }
 
 /// `scored` holds names with their similarity to the query.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use thindb_link::{FileKind, LinkedModule, Resolver};
 
-use super::{ambiguous, module_name, unknown};
+use super::{ambiguous, module_name, similarity, unknown};
 
 /// From the closest to the loosest. Only the closest kind of match counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,7 +81,7 @@ fn not_found(resolver: &Resolver, query: &str) -> Result<usize> {
     let file_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     let scored = resolver.modules().iter().flat_map(labels).map(|label| {
         let label = label.to_str_lossy().into_owned();
-        (strsim::normalized_damerau_levenshtein(&file_name(&label), &file_name(query)), label)
+        (similarity(&file_name(&label), &file_name(query)), label)
     });
     Err(unknown("module", query, scored.collect()))
 }

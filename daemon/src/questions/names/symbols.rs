@@ -6,7 +6,9 @@ use thindb_bitcode::Guid;
 use thindb_link::{LinkedModule, demangle};
 use thindb_queries::Decisions;
 
-use super::{ambiguous, module_name, readable, spelling, unknown};
+use super::{
+    LEAST_SIMILARITY, MOST_CANDIDATES, ambiguous, module_name, readable, similarity, spelling, unknown,
+};
 use crate::subject::Subject;
 
 /// One module's use of a name.
@@ -104,19 +106,19 @@ fn describe(mention: &Mention<'_>) -> String {
 }
 
 /// Compares with the words inside mangled names, which is much quicker than demangling them.
-fn similar(modules: &[&LinkedModule], query: &str) -> Vec<(f64, String)> {
+fn similar<'a>(modules: &[&'a LinkedModule], query: &str) -> Vec<(f64, String)> {
     let key_word = spelling::key_word(query);
-    let similarity = |word: &str, wanted: &str| {
-        let is_close_in_length = word.len().abs_diff(wanted.len()) <= 1 + wanted.len() / 3;
-        if is_close_in_length { strsim::normalized_damerau_levenshtein(word, wanted) } else { 0.0 }
-    };
-    let score = |mention: Mention<'_>| {
+    let score = |mention: Mention<'a>| {
         let name = mention.name.to_str().ok().filter(|_| mention.is_definition)?;
         let best =
             identifiers(name).map(|word| similarity(word, &key_word)).fold(similarity(name, query), f64::max);
-        (best >= super::LEAST_SIMILARITY).then(|| (best, readable(Some(mention.name), mention.guid)))
+        (best >= LEAST_SIMILARITY).then_some((best, mention))
     };
-    modules.par_iter().flat_map_iter(|module| mentions(module).filter_map(score)).collect()
+    let scored: Vec<_> =
+        modules.par_iter().flat_map_iter(|module| mentions(module).filter_map(score)).collect();
+    let closest = scored.into_iter().sorted_by(|left, right| right.0.total_cmp(&left.0));
+    let closest = closest.unique_by(|(_, mention)| mention.guid).take(MOST_CANDIDATES);
+    closest.map(|(score, mention)| (score, readable(Some(mention.name), mention.guid))).collect()
 }
 
 /// C++ and Rust both write an identifier after its length.
