@@ -6,12 +6,10 @@
 use thindb_bitcode::{DefinitionKind, Flags, FunctionFlags, Linkage};
 use thindb_link::Resolution;
 
+use crate::components::components;
 use crate::decisions::Decisions;
 use crate::graph::Place;
 use crate::ids::{Id, IdSet, SymbolId};
-
-const UNVISITED: u32 = 0;
-const FINISHED: u32 = u32::MAX;
 
 /// By symbol, the flags that its function copies gain.
 pub fn propagate(decisions: &Decisions) -> Vec<FunctionFlags> {
@@ -33,43 +31,15 @@ struct Propagation<'a> {
 }
 
 impl Propagation<'_> {
-    /// Tarjan's algorithm, with an explicit stack.
     fn search(&mut self, roots: Vec<SymbolId>) {
         let decisions = self.decisions;
-        let first_copy = |symbol| decisions.link.graph.copies(symbol).first().copied();
-        let mut numbers = vec![UNVISITED; self.gained.len()];
-        let mut count = 0;
-        let mut open = Vec::new();
-        let mut path = Vec::new();
-        for root in roots {
-            let mut next = Some(root).filter(|&root| numbers[root] == UNVISITED);
-            loop {
-                if let Some(symbol) = next.take() {
-                    count += 1;
-                    numbers[symbol] = count;
-                    let children = first_copy(symbol).into_iter().flat_map(|copy| callees(decisions, copy));
-                    path.push((symbol, children, count, open.len()));
-                    open.push(symbol);
-                }
-                let Some((symbol, children, lowest, start)) = path.last_mut() else { break };
-                match children.next() {
-                    Some(child) if numbers[child] == UNVISITED => next = Some(child),
-                    Some(child) => *lowest = numbers[child].min(*lowest),
-                    None => {
-                        let lowest = *lowest;
-                        if lowest == numbers[*symbol] {
-                            let component = open.split_off(*start);
-                            component.iter().for_each(|&member| numbers[member] = FINISHED);
-                            self.settle(&component);
-                        }
-                        path.pop();
-                        if let Some((_, _, parent_lowest, _)) = path.last_mut() {
-                            *parent_lowest = lowest.min(*parent_lowest);
-                        }
-                    }
-                }
-            }
-        }
+        let children = |symbol| {
+            let first_copy = decisions.link.graph.copies(SymbolId::new(symbol)).first().copied();
+            first_copy.into_iter().flat_map(|copy| callees(decisions, copy)).map(SymbolId::index)
+        };
+        components(self.gained.len(), roots.into_iter().map(SymbolId::index), children, |component| {
+            self.settle(&component.into_iter().map(SymbolId::new).collect::<Vec<_>>());
+        });
     }
 
     fn settle(&mut self, component: &[SymbolId]) {

@@ -11,6 +11,7 @@
 mod access;
 pub mod attributes;
 mod candidate;
+mod components;
 mod database;
 pub mod debug_info;
 mod decisions;
