@@ -111,6 +111,9 @@ impl<'a> Ir<'a> {
 
     /// Makes every number that a global or a constant holds safe to look up.
     fn check_globals(&self) -> Result<(), Error> {
+        if self.types.iter().len() == 0 && !self.globals.is_empty() {
+            return Err(Error::Unsupported("the file holds a summary, but no code"));
+        }
         let count = self.value_count();
         let fits = |global: &Global<'_>| {
             self.types.id(global.value_type.0.into()).is_some()

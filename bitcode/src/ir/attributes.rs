@@ -76,6 +76,7 @@ impl AttributeKind {
     pub const NO_CALLBACK: Self = Self(71);
     pub const PRESPLIT_COROUTINE: Self = Self(83);
     pub const MEMORY: Self = Self(86);
+    pub const WRITABLE: Self = Self(89);
     pub const RANGE: Self = Self(92);
     pub const INITIALIZES: Self = Self(94);
     pub const CAPTURES: Self = Self(102);

@@ -1,0 +1,75 @@
+//! What the callers of one component pass to its members.
+
+use super::bottom_up::WIDENING_ROUNDS;
+use super::database::{Function, Mention};
+use super::facts::Known;
+use super::local::{Call, Callee};
+use super::scope::{Scope, known_at};
+
+/// `None` if no call can happen. Nothing is known about parameters past the end.
+pub type Arguments = Option<Vec<Known>>;
+
+/// By member. A cycle is always solved from scratch, so the result does not depend on earlier edits.
+#[salsa::tracked(returns(ref))]
+pub fn solve(db: &dyn salsa::Database, leader: Function) -> Vec<Arguments> {
+    let members = leader.members(db);
+    let mut all: Vec<Arguments> = members.iter().map(|it| it.callers(db).is_none().then(Vec::new)).collect();
+    let is_cycle = members.len() > 1 || leader.callers(db).as_ref().is_some_and(|it| it.contains(&leader));
+    for round in 0.. {
+        let mut has_changed = false;
+        for (position, &member) in members.iter().enumerate() {
+            let mut passed = all[position].clone();
+            calls_of(db, member, (leader, &all), |_, _, values| {
+                let known = passed.get_or_insert_with(|| values.to_vec());
+                known.iter_mut().zip(values).for_each(|(known, &value)| *known = known.or(value));
+            });
+            if let (Some(new), Some(old), WIDENING_ROUNDS..) = (&mut passed, &all[position], round) {
+                let grown = new
+                    .iter_mut()
+                    .zip(old)
+                    .filter(|(new, old)| new != old && matches!(old, Known::Within(_)));
+                grown.for_each(|(new, _)| *new = Known::Anything);
+            }
+            has_changed |= passed != all[position];
+            all[position] = passed;
+        }
+        if !is_cycle || !has_changed {
+            break;
+        }
+    }
+    all
+}
+
+/// Visits the calls of `callee` that can happen, with the values that they pass.
+pub fn calls_of(
+    db: &dyn salsa::Database,
+    callee: Function,
+    (leader, estimates): (Function, &[Arguments]),
+    mut visit: impl FnMut(&Mention, &Call, &[Known]),
+) {
+    let scope = Scope::new(db, None, &[]);
+    let mut values = Vec::new();
+    for caller in callee.callers(db).iter().flatten() {
+        let received = match caller.membership(db) {
+            Some(it) if it.leader == leader => estimates[it.position].as_deref(),
+            Some(it) => solve(db, it.leader)[it.position].as_deref(),
+            None => Some(&[][..]),
+        };
+        let Some(received) = received else { continue };
+        for copy in caller.copies(db) {
+            let body = copy.body();
+            let Some(&slot) = body.callees.iter().find(|&&it| copy.module.functions[it as usize].0 == callee)
+            else {
+                continue;
+            };
+            for call in body.calls.iter().filter(|call| call.callee == Callee::Slot(slot)) {
+                let on_site = &copy.module.facts.statements[call.stated as usize].arguments;
+                values.clear();
+                values.extend(body.arguments_of(call).iter().enumerate().map(|(position, argument)| {
+                    scope.value(copy, argument.value, received).and(known_at(on_site, position))
+                }));
+                visit(copy, call, &values);
+            }
+        }
+    }
+}
