@@ -1,5 +1,6 @@
 //! Runs lld and thindb side by side as whole commands, and checks after every link that they agree.
 
+pub mod attributes;
 mod contest;
 mod cost;
 pub mod debug_info;

@@ -2,6 +2,7 @@
 
 pub mod benchmark;
 mod draw;
+pub mod function_attrs;
 mod ir;
 mod link_command;
 pub mod llvm_link;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
-use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, debug_info};
+use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info};
 use thindb_testkit::programs::Program;
 use thindb_testkit::synthetic::SyntheticLink;
 use thindb_testkit::tools;
@@ -47,6 +47,16 @@ enum Task {
         #[arg(long)]
         thindb: Option<PathBuf>,
     },
+    /// Checks `attrs` against LLVM's passes, and times it beside them
+    Attributes {
+        #[arg(default_values = ["libgit2", "highs"])]
+        programs: Vec<Program>,
+        #[arg(long, value_delimiter = ',', default_values = ["time", "check"])]
+        parts: Vec<attributes::Part>,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
     /// Times `odr` and `debug-info` beside llvm-link, and checks that they agree with it
     DebugInfo {
         #[arg(default_values = ["highs", "libgit2", "ripgrep"])]
@@ -80,6 +90,11 @@ fn main() -> Result<()> {
                 repetitions: repetitions.into(),
             };
             benchmark.run(&mut std::io::stdout())
+        }
+        Task::Attributes { programs, parts, thindb } => {
+            let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let run = |it| attributes::run(&thindb, &work, it, &parts, &mut std::io::stdout());
+            programs.into_iter().try_for_each(run)
         }
         Task::DebugInfo { programs, thindb } => {
             let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;

@@ -120,7 +120,7 @@ impl Bench<'_> {
 }
 
 /// Copies the bitcode that lld links into files whose names sort in link order.
-fn copy_modules(program: Program, work: &Path, directory: &Path) -> Result<Vec<String>> {
+pub(super) fn copy_modules(program: Program, work: &Path, directory: &Path) -> Result<Vec<String>> {
     let list = directory.join("objects.txt");
     let link = program.build(work)?.with([
         format!("--thinlto-index-only={}", list.display()),
