@@ -9,7 +9,9 @@ mod positions;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
+use thindb_link::ThinLinkSettings;
 use thindb_queries::attributes::{Attributes, LocalFacts};
+use thindb_queries::{Imports, ThinLink};
 
 pub use self::answers::*;
 use crate::protocol::Context;
@@ -27,14 +29,34 @@ pub enum Question {
 }
 
 #[derive(Default)]
-pub(crate) struct State(Option<Attributes>);
+pub(crate) struct State {
+    attributes: Option<Attributes>,
+    /// The same link under `-import-declaration`, from which a policy picks.
+    declaring: Option<ThinLink>,
+}
 
 impl State {
     pub fn up_to_date(&mut self, subject: &Subject<'_>) -> Result<&mut Attributes> {
-        let attributes = self.0.get_or_insert_default();
+        let attributes = self.attributes.get_or_insert_default();
         let read = |edited: &[&_]| subject.extract("function bodies", edited, LocalFacts::read);
         attributes.update(subject.resolver.modules(), read)?;
         Ok(attributes)
+    }
+
+    /// For each policy, the imports of each module in link order.
+    pub fn imports_under<const N: usize>(
+        &mut self,
+        policies: [DeclarationPolicy; N],
+        subject: &Subject<'_>,
+    ) -> Result<[Vec<Imports>; N]> {
+        let decisions = subject.decisions()?;
+        let settings = ThinLinkSettings { import_declarations: true, ..decisions.settings().clone() };
+        let earlier = self.declaring.take().filter(|it| *it.decisions().settings() == settings);
+        let mut declaring = earlier.unwrap_or_else(|| ThinLink::new(settings));
+        declaring.update(subject.resolver.modules());
+        let imports = self.up_to_date(subject)?.imports_under(policies, decisions, declaring.decisions());
+        self.declaring = Some(declaring);
+        Ok(imports)
     }
 }
 
@@ -44,10 +66,12 @@ pub(crate) fn answer(
     _: &Context,
     question: Question,
 ) -> Result<Value> {
-    let attributes = analyses.attributes.up_to_date(subject)?;
+    let state = &mut analyses.attributes;
     Ok(match question {
-        Question::Function { symbol } => to_value(function::answer(subject, attributes, &symbol)?)?,
-        Question::Overview => to_value(overview::overview(subject, attributes))?,
-        Question::Everything => to_value(function::listing(subject, attributes))?,
+        Question::Function { symbol } => {
+            to_value(function::answer(subject, state.up_to_date(subject)?, &symbol)?)?
+        }
+        Question::Overview => to_value(overview::overview(subject, state)?)?,
+        Question::Everything => to_value(function::listing(subject, state.up_to_date(subject)?))?,
     })
 }

@@ -19,7 +19,7 @@ mod top_down;
 mod totals;
 
 pub use self::blockers::{Action, Site, Step};
-pub use self::gains::{DeclarationPolicy, Gain};
+pub use self::gains::DeclarationPolicy;
 pub use self::local::{Act, LocalFacts};
 pub use self::program::Attributes;
 pub use self::report::{Finding, Missing, Part, Report, Source};

@@ -66,7 +66,11 @@ pub fn listing(subject: &Subject<'_>, attributes: &mut Attributes) -> Listing {
     let names: Vec<(usize, BString)> =
         attributes.definitions().into_iter().map(|(rank, name)| (rank, name.into())).collect();
     let describe = |(rank, name): (usize, BString)| {
-        Some(facts(&name, &attributes.report(rank, &name, false)?, &modules))
+        Some(facts(
+            &name,
+            &attributes.report(rank, &name, false).filter(|it| it.opacity.is_none())?,
+            &modules,
+        ))
     };
     Listing { functions: names.into_iter().filter_map(describe).collect() }
 }

@@ -3,17 +3,15 @@
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 use thindb_bitcode::{FunctionFlags, Guid};
-use thindb_link::ThinLinkSettings;
 
 use super::facts::{Effects, Facts, Memory, Promises};
 use super::local::{Binding, Stated, Traits};
 use super::program::{Attributes, unescaped};
-use crate::walk::walk;
-use crate::{Decisions, Import, ImportKind, ModuleId};
+use crate::{Decisions, Import, ImportKind, Imports};
 
 /// The solved facts of one function, less those that one module states.
 #[derive(Clone, Copy, Debug)]
-pub struct Gain {
+pub(super) struct Gain {
     pub guid: Guid,
     pub is_declaration: bool,
     pub is_any: bool,
@@ -23,8 +21,8 @@ pub struct Gain {
     pub flags: FunctionFlags,
 }
 
-/// Which declarations of too-large and `noinline` callees to import.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Which declarations of too-large and `noinline` callees to import. Each takes those of the ones before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeclarationPolicy {
     /// Those with an interesting gain.
@@ -37,7 +35,7 @@ pub enum DeclarationPolicy {
 
 impl Attributes {
     /// For each solved function, locals apart, that the module at position `rank` names.
-    pub fn gains(&self, rank: usize) -> impl Iterator<Item = Gain> {
+    pub(super) fn gains(&self, rank: usize) -> impl Iterator<Item = Gain> {
         let module = &self.modules[rank].module;
         module.facts.symbols.iter().zip(&module.functions).filter_map(|(symbol, &(_, number))| {
             if symbol.binding == Binding::Local || symbol.aliasee.is_some() {
@@ -51,43 +49,57 @@ impl Attributes {
         })
     }
 
-    /// By module in link order, the declarations that `-import-declaration` imports, each with the strictest
-    /// policy that does too.
-    pub fn declaration_imports(&self, decisions: &Decisions) -> Vec<Vec<(Import, DeclarationPolicy)>> {
-        let settings = ThinLinkSettings { import_declarations: true, ..decisions.settings().clone() };
-        let by_guid = |rank| self.gains(rank).map(|gain| (gain.guid, gain)).collect();
-        let gains: Vec<HashMap<Guid, Gain>> = (0..self.modules.len()).map(by_guid).collect();
-        let of_module = |&module: &ModuleId| {
-            if !decisions.is_thin(module) {
-                return Vec::new();
-            }
-            let imports = walk(decisions, &settings, &[module], None);
-            let (declarations, definitions): (Vec<Import>, Vec<Import>) =
-                imports.all().iter().partition(|import| import.kind == ImportKind::Declaration);
-            let mut sources: Vec<ModuleId> = definitions.iter().map(|import| import.source).collect();
-            sources.dedup();
-            let judge = |import: Import| {
-                let gain_in =
-                    |&module: &ModuleId| gains[decisions.rank(module)].get(&import.guid).map(policy);
-                // A module that does not name the callee gets its declaration with an imported body.
-                let policy = gain_in(&module)
-                    .or_else(|| sources.iter().filter_map(gain_in).min_by_key(|&it| it as u8));
-                let has_body = definitions.iter().any(|definition| definition.guid == import.guid);
-                (import, policy.filter(|_| !has_body).unwrap_or(DeclarationPolicy::All))
-            };
-            declarations.iter().copied().map(judge).collect()
+    /// By module in link order, the function flags that its backend can be told of. Ascending by GUID.
+    pub fn gained_flags(&self) -> Vec<Vec<(Guid, FunctionFlags)>> {
+        let of_module = |rank| {
+            let mut flags: Vec<_> = self.gains(rank).map(|gain| (gain.guid, gain.flags)).collect();
+            flags.retain(|(_, flags)| !flags.is_empty());
+            flags.sort_unstable_by_key(|&(guid, _)| guid);
+            flags
         };
-        decisions.modules().iter().map(of_module).collect()
+        (0..self.modules.len()).map(of_module).collect()
+    }
+
+    /// For each policy, and by module in link order: the imports of `decisions`, with the declarations that the
+    /// policy admits. `declaring` is the same link under `-import-declaration`.
+    pub fn imports_under<const N: usize>(
+        &self,
+        policies: [DeclarationPolicy; N],
+        decisions: &Decisions,
+        declaring: &Decisions,
+    ) -> [Vec<Imports>; N] {
+        let by_guid = |rank| self.gains(rank).map(|gain| (gain.guid, strictest_policy(&gain))).collect();
+        let gains: Vec<HashMap<Guid, DeclarationPolicy>> = (0..self.modules.len()).map(by_guid).collect();
+        let mut results = policies.map(|_| Vec::new());
+        for (rank, &module) in declaring.modules().iter().enumerate() {
+            let imports = declaring.imports(module).all();
+            let bodies = || imports.iter().filter(|import| import.kind == ImportKind::Definition);
+            let mut sources: Vec<usize> = bodies().map(|import| declaring.rank(import.source)).collect();
+            sources.dedup();
+            let judge = |import: &Import| {
+                let gain_in = |&rank: &usize| gains[rank].get(&import.guid).copied();
+                let strictest = match import.kind {
+                    ImportKind::Definition => Some(DeclarationPolicy::Narrow),
+                    ImportKind::Declaration if bodies().any(|body| body.guid == import.guid) => None,
+                    // A module that does not name the callee gets its declaration with an imported body.
+                    ImportKind::Declaration => {
+                        gain_in(&rank).or_else(|| sources.iter().filter_map(gain_in).min())
+                    }
+                };
+                let source = decisions.modules()[declaring.rank(import.source)];
+                (Import { source, ..*import }, strictest.unwrap_or(DeclarationPolicy::All))
+            };
+            let judged: Vec<_> = imports.iter().map(judge).collect();
+            for (policy, result) in policies.iter().zip(&mut results) {
+                let admitted = judged.iter().filter(|(_, strictest)| strictest <= policy);
+                result.push(Imports::new(admitted.map(|&(import, _)| import).collect(), false));
+            }
+        }
+        results
     }
 }
 
-impl DeclarationPolicy {
-    pub fn admits(self, strictest: Self) -> bool {
-        strictest as u8 <= self as u8
-    }
-}
-
-fn policy(gain: &Gain) -> DeclarationPolicy {
+fn strictest_policy(gain: &Gain) -> DeclarationPolicy {
     match gain {
         Gain { is_interesting: true, .. } => DeclarationPolicy::Narrow,
         Gain { is_any: true, .. } => DeclarationPolicy::Wide,

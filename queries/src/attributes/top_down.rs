@@ -66,7 +66,8 @@ pub fn calls_of(
                 let on_site = &copy.module.facts.statements[call.stated as usize].arguments;
                 values.clear();
                 values.extend(body.arguments_of(call).iter().enumerate().map(|(position, argument)| {
-                    scope.value(copy, argument.value, received).and(known_at(on_site, position))
+                    let marked = Some(known_at(on_site, position)).filter(|&it| it == Known::NonNull);
+                    scope.value(copy, argument.value, received).and(marked.unwrap_or(Known::Anything))
                 }));
                 visit(copy, call, &values);
             }
