@@ -22,6 +22,7 @@ use crate::subject::Subject;
 pub struct Plans {
     pub planner: Planner,
     scans: HashMap<Digest, Arc<Scan>>,
+    attributes: crate::attributes::State,
 }
 
 /// What a plan is for.
@@ -36,6 +37,10 @@ impl Plans {
     pub fn make(&mut self, subject: &Subject<'_>, purpose: &Purpose<'_>) -> Result<Keyed, Failure> {
         let &Purpose { setup, cache, scratch, is_rehearsal } = purpose;
         let (scans, inputs) = (self.scan(subject)?, subject.inputs);
+        let gained_flags = match setup.settings.applies_attributes {
+            true => self.attributes.up_to_date(subject)?.gained_flags(),
+            false => Vec::new(),
+        };
         self.planner.plan(&Request {
             resolver: subject.resolver,
             decisions: subject.decisions()?,
@@ -44,6 +49,7 @@ impl Plans {
             input_stamps: &|| inputs.stamps(),
             toolchain: &setup.toolchain,
             uses_lld_suffixes: setup.settings.uses_lld_suffixes,
+            gained_flags: &gained_flags,
             cache,
             scratch,
             is_rehearsal,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use thindb_bitcode::index::{IndexEntry, IndexModule};
-use thindb_bitcode::{Flags, Guid, ModuleHash, Summary};
+use thindb_bitcode::{Flags, FunctionFlags, Guid, ModuleHash, Summary};
 use thindb_queries::{Decisions, ImportKind, ModuleId};
 
 use super::{Entry, Origin, files};
@@ -18,6 +18,8 @@ pub struct Frame {
     pub local_declarations: Vec<Guid>,
     /// With LLVM 16's bitcode, every edit changes it.
     pub needs_block_count: bool,
+    /// Ascending. Propagated attributes, for the functions that the module itself names.
+    pub gained_flags: Vec<(Guid, FunctionFlags)>,
 }
 
 pub struct Encoded {
@@ -107,6 +109,10 @@ impl Frame {
         });
         let end = index.entries.partition_point(|entry| entry.module <= own);
         index.entries.splice(end..end, added);
+        for entry in index.entries.iter_mut().filter(|entry| entry.module == own) {
+            let gained = self.gained_flags.binary_search_by_key(&guid(entry), |&(guid, _)| guid);
+            entry.kind_flags |= gained.map_or(0, |position| self.gained_flags[position].1.bits());
+        }
 
         let gist = index.entries.iter().map(|entry| {
             let origin = match entry.module {

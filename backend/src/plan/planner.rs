@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use thindb_bitcode::{Flags, ModuleHash};
+use thindb_bitcode::{Flags, FunctionFlags, Guid, ModuleHash};
 use thindb_link::Resolver;
 use thindb_queries::{Decisions, ModuleId};
 use tracing::instrument;
@@ -49,6 +49,8 @@ pub struct Request<'a> {
     pub toolchain: &'a Toolchain,
     /// Promoted locals get lld's suffixes, which change with every edit.
     pub uses_lld_suffixes: bool,
+    /// In link order. Empty unless propagated attributes are applied.
+    pub gained_flags: &'a [Vec<(Guid, FunctionFlags)>],
     pub cache: &'a Cache,
     /// The folder of the runner that will get the plan.
     pub scratch: &'a Path,
@@ -276,6 +278,7 @@ impl Context<'_> {
             modules: modules.map(|id| (id, self.hash(id))).collect(),
             local_declarations: index::local_declarations(decisions, module),
             needs_block_count: self.request.scans[decisions.rank(module)].has_sample_profile,
+            gained_flags: self.request.gained_flags.get(decisions.rank(module)).cloned().unwrap_or_default(),
         }
     }
 

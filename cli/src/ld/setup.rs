@@ -16,11 +16,13 @@ const DEFAULT_CACHE_BYTES: u64 = 5 << 30;
 pub fn settings() -> Result<Settings> {
     let ahead_jobs = setting("THINDB_AHEAD_JOBS", "a whole number", |text| text.parse().ok())?;
     let is_lld = |text: &str| matches!(text, "stable" | "lld").then_some(text == "lld");
+    let is_on = |text: &str| matches!(text, "0" | "1").then_some(text == "1");
     Ok(Settings {
         cache_bytes: setting("THINDB_CACHE_SIZE", "a size such as 500M or 20G", parse_size)?
             .unwrap_or(DEFAULT_CACHE_BYTES),
         ahead_jobs: ahead_jobs.unwrap_or_else(|| cores().div_ceil(2)),
         uses_lld_suffixes: setting("THINDB_SUFFIXES", "stable or lld", is_lld)?.unwrap_or(false),
+        applies_attributes: setting("THINDB_APPLY_ATTRS", "0 or 1", is_on)?.unwrap_or(false),
         lld_banner: env::var_os("LLD_VERSION").map(OsText),
     })
 }

@@ -180,7 +180,13 @@ impl Link {
     /// Covers all that the output depends on, except the files that only a plan can name.
     fn ticket(&self, Setup { toolchain, settings, .. }: &Setup) -> Result<Fingerprint> {
         let command = (&self.command.directory, &self.command.arguments);
-        let environment = (build_id()?, toolchain, settings.uses_lld_suffixes, &settings.lld_banner);
+        let environment = (
+            build_id()?,
+            toolchain,
+            settings.uses_lld_suffixes,
+            settings.applies_attributes,
+            &settings.lld_banner,
+        );
         Ok(Fingerprint::of((command, environment, self.inputs.version())))
     }
 

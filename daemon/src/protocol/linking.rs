@@ -34,6 +34,7 @@ pub struct Settings {
     /// How many backends the daemon may run ahead of the next link.
     pub ahead_jobs: usize,
     pub uses_lld_suffixes: bool,
+    pub applies_attributes: bool,
     /// `LLD_VERSION`, which lld writes into its output.
     pub lld_banner: Option<OsText>,
 }
