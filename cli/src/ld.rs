@@ -16,6 +16,7 @@ use thindb_backend::stamp::Stamp;
 use thindb_backend::{
     Cache, Failure, Fingerprint, Lld, OsText, Performed, Plan, Runner, Scratch, Slots, touch,
 };
+use thindb_daemon::attributes::DeclarationPolicy;
 use thindb_daemon::protocol::{Linked, Report, Request, Settings, Tools};
 use thindb_daemon::{Client, Folder, write_if_different};
 use thindb_link::{CommandLine, has_bitcode};
@@ -30,6 +31,7 @@ const MOST_ATTEMPTS: usize = 5;
 struct Link {
     command: CommandLine,
     settings: Settings,
+    declarations: Option<DeclarationPolicy>,
     slots: Slots,
     client: Client,
 }
@@ -54,8 +56,9 @@ fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<
         Err(error) => return hand_over(arguments, &error.to_string()),
     };
     let (settings, slots) = (setup::settings()?, setup::slots(Some(&command), jobserver));
+    let declarations = setup::declaration_policy()?;
     let outcome = folder(&command).map_err(Failure::Other).and_then(|folder| {
-        let mut link = Link { command, settings, slots, client: Client::new(folder) };
+        let mut link = Link { command, settings, declarations, slots, client: Client::new(folder) };
         let settled =
             (1..MOST_ATTEMPTS).map(|_| link.attempt()).find(|it| !matches!(it, Err(Failure::Changed(_))));
         settled.unwrap_or_else(|| link.attempt())
@@ -84,8 +87,13 @@ impl Link {
         let (tools, scratch) = setup::tools(self.client.folder(), &self.settings, runs_backends);
         let toolchain = if let Tools::Ready(setup) = &tools { Some(setup.toolchain.clone()) } else { None };
         let arguments = command.arguments().iter().cloned().map(OsText).collect();
-        let request =
-            Request::Link { directory: command.directory().into(), output: self.output(), arguments, tools };
+        let request = Request::Link {
+            directory: command.directory().into(),
+            output: self.output(),
+            arguments,
+            tools,
+            declarations: self.declarations,
+        };
         let linked =
             serde_json::from_value(call(&mut self.client, &request)?).context("the daemon makes no sense")?;
 

@@ -17,6 +17,7 @@ use thindb_link::{CommandLine, IndexOutput, LinkError, Resolver, ThinLinkSetting
 use thindb_queries::{Decisions, ModuleId, ThinLink, Update};
 
 use self::perform::Backends;
+use crate::attributes::DeclarationPolicy;
 use crate::inputs::{Inputs, Vanished};
 use crate::outputs::{Outputs, Written};
 use crate::server::{Outbox, progress};
@@ -169,10 +170,25 @@ impl Link {
     }
 
     /// Returns the objects list, if one is wanted. The client writes it, since it may be its standard output.
-    fn write_indexes(&mut self, options: &IndexOutput) -> Result<Option<Vec<u8>>> {
-        let outputs = Outputs { options, resolver: self.resolver()?, decisions: self.decisions()? };
+    fn write_indexes(
+        &mut self,
+        options: &IndexOutput,
+        policy: Option<DeclarationPolicy>,
+        shared: &Shared,
+    ) -> Result<Option<Vec<u8>>> {
+        let (subject, analyses) = self.subject(shared)?;
+        let selected =
+            policy.map(|policy| analyses.attributes.imports_under([policy], &subject)).transpose()?;
+        let selected = selected.as_ref().map(|[imports]| &imports[..]);
+        let outputs = Outputs { options, resolver: self.resolver()?, decisions: self.decisions()?, selected };
         progress(|| "writing index files".into());
-        let written = outputs.write(|module| self.written.get(&module).copied().unwrap_or_default())?;
+        // A stamp vouches only for the files that lld would write.
+        let known =
+            |module| self.written.get(&module).copied().filter(|_| policy.is_none()).unwrap_or_default();
+        let mut written = outputs.write(known)?;
+        if policy.is_some() {
+            written.iter_mut().for_each(|(_, stamps)| *stamps = Written::default());
+        }
         let objects_list = options.objects_list.as_ref().map(|_| outputs.objects_list());
         self.unsaved.modules.extend(written.iter().map(|&(module, _)| module));
         self.written.extend(written);

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use thindb_bitcode::index::Index;
 use thindb_link::{IndexOutput, Resolver};
-use thindb_queries::{Decisions, ModuleId};
+use thindb_queries::{Decisions, Imports, ModuleId};
 use tracing::instrument;
 
 use crate::stamp::Stamp;
@@ -28,6 +28,8 @@ pub struct Outputs<'a> {
     pub options: &'a IndexOutput,
     pub resolver: &'a Resolver,
     pub decisions: &'a Decisions,
+    /// In link order, if a policy selects the declarations.
+    pub selected: Option<&'a [Imports]>,
 }
 
 impl Outputs<'_> {
@@ -55,13 +57,24 @@ impl Outputs<'_> {
 
     /// A full-LTO module's files are empty.
     fn index(&self, module: ModuleId) -> Vec<u8> {
-        if self.decisions.is_thin(module) { self.decisions.index(module).encode() } else { Vec::new() }
+        if self.decisions.is_thin(module) {
+            self.decisions.index_importing(module, self.imported(module)).encode()
+        } else {
+            Vec::new()
+        }
     }
 
     fn imports(&self, module: ModuleId) -> Vec<u8> {
-        let sources =
-            if self.decisions.is_thin(module) { self.decisions.sources(module) } else { Vec::new() };
+        let sources = if self.decisions.is_thin(module) {
+            self.decisions.sources_of(self.imported(module))
+        } else {
+            Vec::new()
+        };
         lines(sources.into_iter().map(|source| &self.decisions.linked(source).identifier))
+    }
+
+    fn imported(&self, module: ModuleId) -> &Imports {
+        self.selected.map_or(self.decisions.imports(module), |all| &all[self.decisions.rank(module)])
     }
 
     fn write_pair(

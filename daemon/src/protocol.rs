@@ -25,6 +25,8 @@ pub enum Request {
         arguments: Vec<OsText>,
         #[serde(default)]
         tools: Tools,
+        /// Which declarations go into index files, if not those of the command line.
+        declarations: Option<attributes::DeclarationPolicy>,
     },
     /// Tells what became of a [`Linked::Planned`].
     Report {

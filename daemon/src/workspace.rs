@@ -50,12 +50,12 @@ impl Workspace {
 
     pub fn handle(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
         match request {
-            Request::Link { directory, output, arguments, tools } => {
+            Request::Link { directory, output, arguments, tools, declarations } => {
                 let arguments = arguments.into_iter().map(OsString::from).collect();
                 let command = Command { directory: directory.into(), arguments, indexed_paths: Vec::new() };
                 let other_lld = if let Tools::Unfit { other_lld, .. } = tools { other_lld } else { None };
                 let (link, shared) = self.relink(output.as_path(), command, other_lld)?;
-                Ok(to_value(link.perform(tools, shared))?)
+                Ok(to_value(link.perform(tools, declarations, shared))?)
             }
             Request::Report { output, report } => {
                 let output = normalized(output.as_path());

@@ -9,7 +9,7 @@ use thindb_bitcode::{DefinitionKind, Flags, Guid, GuidMap, ModuleHash};
 use crate::decisions::Decisions;
 use crate::graph::Place;
 use crate::ids::{ModuleId, SymbolId};
-use crate::imports::ImportKind;
+use crate::imports::{ImportKind, Imports};
 
 #[derive(PartialEq)]
 pub(crate) struct ResolvedType {
@@ -27,7 +27,12 @@ struct Implementation {
 impl Decisions {
     /// The index that lld writes for a thin module.
     pub fn index(&self, module: ModuleId) -> Index<'_> {
-        self.index_with(module, |module| {
+        self.index_importing(module, self.imports(module))
+    }
+
+    /// The same with other declarations, which change no other decision.
+    pub fn index_importing(&self, module: ModuleId, imports: &Imports) -> Index<'_> {
+        self.gather(module, imports, |module| {
             let linked = self.linked(module);
             IndexModule { path: &linked.identifier, hash: linked.module().hash }
         })
@@ -39,7 +44,15 @@ impl Decisions {
         module: ModuleId,
         describe: impl Fn(ModuleId) -> IndexModule<'a>,
     ) -> Index<'a> {
-        let imports = self.imports(module);
+        self.gather(module, self.imports(module), describe)
+    }
+
+    fn gather<'a>(
+        &'a self,
+        module: ModuleId,
+        imports: &Imports,
+        describe: impl Fn(ModuleId) -> IndexModule<'a>,
+    ) -> Index<'a> {
         let imported = imports.by_source().map(|run| (describe(run[0].source), Some(run)));
         let mut parts: Vec<_> = imported.chain([(describe(module), None)]).collect();
         parts.sort_unstable_by_key(|(described, _)| described.path);
@@ -67,7 +80,11 @@ impl Decisions {
 
     /// The modules that `module` imports from, by identifier.
     pub fn sources(&self, module: ModuleId) -> Vec<ModuleId> {
-        let mut sources: Vec<ModuleId> = self.imports(module).by_source().map(|run| run[0].source).collect();
+        self.sources_of(self.imports(module))
+    }
+
+    pub fn sources_of(&self, imports: &Imports) -> Vec<ModuleId> {
+        let mut sources: Vec<ModuleId> = imports.by_source().map(|run| run[0].source).collect();
         sources.sort_unstable_by_key(|&source| &self.linked(source).identifier);
         sources
     }

@@ -8,6 +8,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use thindb_backend::{Lld, MODELLED_VERSION, OsText, Scratch, Slots, Tool, Toolchain};
 use thindb_daemon::Folder;
+use thindb_daemon::attributes::DeclarationPolicy;
 use thindb_daemon::protocol::{Settings, Setup, Tools};
 use thindb_link::CommandLine;
 
@@ -24,6 +25,12 @@ pub fn settings() -> Result<Settings> {
         uses_lld_suffixes: setting("THINDB_SUFFIXES", "stable or lld", is_lld)?.unwrap_or(false),
         applies_attributes: setting("THINDB_APPLY_ATTRS", "0 or 1", is_on)?.unwrap_or(false),
         lld_banner: env::var_os("LLD_VERSION").map(OsText),
+    })
+}
+
+pub fn declaration_policy() -> Result<Option<DeclarationPolicy>> {
+    setting("THINDB_IMPORT_DECLARATIONS", "narrow, wide or all", |text| {
+        serde_json::from_value(text.into()).ok()
     })
 }
 

@@ -9,6 +9,7 @@ use thindb_bitcode::LtoKind;
 use thindb_link::LinkError;
 
 use super::{Link, subject};
+use crate::attributes::DeclarationPolicy;
 use crate::backends::{Build, Pending, Plans, Purpose};
 use crate::client::build_id;
 use crate::protocol::{Linked, RebuildAnswer, Rehearsal, Report, Setup, Tools, Warm};
@@ -29,9 +30,14 @@ pub struct Backends {
 }
 
 impl Link {
-    pub fn perform(&mut self, tools: Tools, shared: &Shared) -> Linked {
+    pub fn perform(
+        &mut self,
+        tools: Tools,
+        declarations: Option<DeclarationPolicy>,
+        shared: &Shared,
+    ) -> Linked {
         self.backends.is_behind = false;
-        let linked = self.try_perform(tools, shared).unwrap_or_else(|failure| match failure {
+        let linked = self.try_perform(tools, declarations, shared).unwrap_or_else(|failure| match failure {
             Failure::Changed(path) => Linked::Changed { path },
             Failure::Rejected(message) => Linked::Failed { message },
             other => {
@@ -137,7 +143,12 @@ impl Link {
         })
     }
 
-    fn try_perform(&mut self, tools: Tools, shared: &Shared) -> Result<Linked, Failure> {
+    fn try_perform(
+        &mut self,
+        tools: Tools,
+        declarations: Option<DeclarationPolicy>,
+        shared: &Shared,
+    ) -> Result<Linked, Failure> {
         let setup = match tools {
             Tools::None => None,
             Tools::Ready(setup) => Some(setup),
@@ -150,8 +161,9 @@ impl Link {
         }
         if let Some(options) = command.index_output() {
             let plan = setup.map(|setup| self.plan_for_client(&setup, shared)).transpose()?;
-            let objects_list =
-                self.write_indexes(options).map_err(|error| Failure::Rejected(format!("{error:#}")))?;
+            let objects_list = self
+                .write_indexes(options, declarations, shared)
+                .map_err(|error| Failure::Rejected(format!("{error:#}")))?;
             let plan: Option<Box<Plan>> = plan.map(|keyed| Box::new(keyed.plan));
             return Ok(Linked::Indexed { objects_list: objects_list.map(Into::into), plan });
         }
