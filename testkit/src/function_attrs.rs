@@ -17,6 +17,12 @@ use crate::{LinkCommand, tools};
 
 pub const OPT: &str = "opt-22";
 
+/// Merging keeps only one declaration of each library function, and `inferattrs` restores what others said.
+const BOTTOM_UP: &str = "-passes=inferattrs,function-attrs";
+/// `ipsccp` alone gives up on ranges that grow in many steps, and `correlated-propagation` on loops.
+const VALUES: &str =
+    "ipsccp,cgscc(function(correlated-propagation)),ipsccp,cgscc(function(correlated-propagation)),ipsccp";
+
 pub struct Oracle<'a> {
     pub directory: &'a Path,
     /// In link order.
@@ -74,16 +80,14 @@ impl Oracle<'_> {
         // The merged program has only the first copy of each function, so both ends get a turn.
         let forwards = self.merged(self.modules.iter())?;
         let stated = text::claims(&forwards);
-        let first = text::claims(&self.optimised(&forwards, &["-passes=function-attrs"])?);
-        let last = text::claims(
-            &self.optimised(&self.merged(self.modules.iter().rev())?, &["-passes=function-attrs"])?,
-        );
-        let returned = text::claims(&self.optimised(&forwards, &["-passes=ipsccp"])?);
+        let first = text::claims(&self.optimised(&forwards, &[BOTTOM_UP])?);
+        let last = text::claims(&self.optimised(&self.merged(self.modules.iter().rev())?, &[BOTTOM_UP])?);
+        let returned = text::claims(&self.optimised(&forwards, &[&format!("-passes={VALUES}")])?);
         fs::write(
             self.directory.join("visible.txt"),
             Vec::from_iter(self.visible.iter().cloned()).join("\n"),
         )?;
-        let passes = ["-passes=internalize,ipsccp", "-internalize-public-api-file=visible.txt"];
+        let passes = [&format!("-passes=internalize,{VALUES}"), "-internalize-public-api-file=visible.txt"];
         let passed = text::claims(&self.optimised(&text::with_probes(&forwards), &passes)?);
 
         let mut verdict = Verdict::default();

@@ -18,13 +18,18 @@ pub fn solve(db: &dyn salsa::Database, leader: Function) -> Vec<Facts> {
     let members: Vec<&[Mention]> = leader.members(db).iter().map(|member| &member.copies(db)[..]).collect();
     let bare = Scope::new(db, Some(leader), &[]);
     let stated: Vec<Facts> = members.iter().map(|copies| stated_by_all(bare, copies)).collect();
-    let (effects, is_cycle) = effects(Scope::new(db, Some(leader), &stated), &members);
+    let as_stated = Scope::new(db, Some(leader), &stated);
+    let (effects, is_cycle) = effects(as_stated, &members);
 
     let hope = |(copies, effects): (&&[Mention], Effects)| {
         let best = Pointer { handling: Handling::NONE, ..Pointer::ANY };
         Facts { effects, result: Known::Never, parameters: vec![best; copies[0].body().parameters.len()] }
     };
     let mut facts: Vec<Facts> = members.iter().zip(effects).map(hope).collect();
+    for (member, position) in is_cycle.then(|| parameters::abandoned(as_stated, &members)).unwrap_or_default()
+    {
+        facts[member].parameters[position].handling = stated[member].parameter(position).handling;
+    }
     for round in 0.. {
         let mut has_changed = false;
         for (position, copies) in members.iter().enumerate() {

@@ -1,11 +1,13 @@
 //! What one copy of a function does with a pointer parameter, given the facts of its callees.
 
+use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::database::Mention;
 use super::facts::{Access, ByteRanges, Captures, Handling, Memory, Pointer};
 use super::local::{Deed, Parameter, Pass, Touch};
 use super::scope::{CallView, Scope, Target};
+use crate::components::components;
 
 /// LLVM's capture tracking gives up past this many uses.
 const USE_LIMIT: u32 = 100;
@@ -39,6 +41,46 @@ pub fn pointer(scope: Scope<'_>, copy: &Mention, position: usize) -> Pointer {
         handling: handling.and(stated.handling),
         initializes: initializes(scope, copy, parameter).union(&stated.initializes),
     }
+}
+
+/// The parameters, by member and position, on which LLVM gives up although they are only passed around a cycle
+/// of calls. It follows one only if it comes back to itself, and through itself alone only by a single call.
+/// The estimates are the stated facts.
+pub fn abandoned(scope: Scope<'_>, members: &[&[Mention]]) -> HashSet<(usize, usize)> {
+    let width = members.iter().map(|copies| copies[0].body().parameters.len()).max().unwrap_or(0);
+    let mut edges = vec![Vec::new(); members.len() * width];
+    let mut is_passed_twice = vec![false; edges.len()];
+    for (member, copy) in
+        members.iter().enumerate().flat_map(|(it, copies)| copies.iter().map(move |copy| (it, copy)))
+    {
+        for (node, parameter) in (member * width..).zip(&copy.body().parameters) {
+            let (Some(region), before) = (parameter.region, edges[node].len()) else { continue };
+            captures(scope, copy, region, |cause, captures| {
+                if let Cause::Pass(CallView { target: Target::Member(callee), .. }, argument) = cause
+                    && let Some(membership) = callee.membership(scope.db)
+                    && !captures.is_empty()
+                    && (argument as usize) < width
+                {
+                    edges[node].push(membership.position * width + argument as usize);
+                }
+            });
+            is_passed_twice[node] |= edges[node].len() > before + 1;
+        }
+    }
+    let mut abandoned = HashSet::new();
+    components(
+        edges.len(),
+        0..edges.len(),
+        |node| edges[node].iter().copied(),
+        |component| {
+            if let [node] = component[..]
+                && (is_passed_twice[node] || edges[node].iter().any(|&next| next != node))
+            {
+                abandoned.insert((node / width, node % width));
+            }
+        },
+    );
+    abandoned
 }
 
 pub fn captures(scope: Scope<'_>, copy: &Mention, region: u32, mut note: impl FnMut(Cause<'_>, Captures)) {

@@ -63,11 +63,15 @@ pub fn calls_of(
                 continue;
             };
             for call in body.calls.iter().filter(|call| call.callee == Callee::Slot(slot)) {
-                let on_site = &copy.module.facts.statements[call.stated as usize].arguments;
+                let on_site = &copy.module.facts.statements[call.stated as usize];
                 values.clear();
                 values.extend(body.arguments_of(call).iter().enumerate().map(|(position, argument)| {
-                    let marked = Some(known_at(on_site, position)).filter(|&it| it == Known::NonNull);
-                    scope.value(copy, argument.value, received).and(marked.unwrap_or(Known::Anything))
+                    match known_at(&on_site.arguments, position) {
+                        // The callee gets another pointer, to a copy.
+                        _ if on_site.by_value.contains(&(position as u32)) => Known::Anything,
+                        Known::NonNull => Known::NonNull,
+                        _ => scope.value(copy, argument.value, received),
+                    }
                 }));
                 visit(copy, call, &values);
             }

@@ -134,16 +134,10 @@ impl<'a> Values<'a> {
             Value::Argument(position) => reader.attributes.parameter(position).is_some_and(is_backed),
             Value::Instruction(position) => {
                 let instruction = reader.body.instruction(position);
-                match (instruction.opcode, instruction.operands) {
-                    (Opcode::Alloca, _) => true,
-                    (Opcode::Load, _) => self.non_null_loads.contains(&(position as u32)),
-                    (Opcode::GetElementPtr, &[_, offset]) => {
-                        let element = instruction.type_operand.map(|id| &reader.body.ir.types[id]);
-                        is_in_bounds(&instruction)
-                            && matches!(element, Some(Type::Integer { .. }))
-                            && reader.integer(offset).is_some_and(|offset| offset != 0)
-                    }
-                    (opcode, _) => {
+                match instruction.opcode {
+                    Opcode::Alloca => true,
+                    Opcode::Load => self.non_null_loads.contains(&(position as u32)),
+                    opcode => {
                         opcode.is_call()
                             && reader.attributes_of(&instruction).any(|list| is_backed(&list.result))
                     }
