@@ -52,7 +52,7 @@ impl<'a> Global<'a> {
             module::ALIAS => (GlobalKind::Alias, true, vec![target]),
             _ => (GlobalKind::Ifunc, true, vec![target]),
         };
-        let attributes = if code == module::FUNCTION { *fields.get(6)? } else { 0 };
+        let attributes = if code == module::FUNCTION { fields.get(6).copied().unwrap_or(0) } else { 0 };
         let comdat = match code {
             module::FUNCTION => optional(14),
             module::GLOBALVAR => optional(13),
