@@ -1,6 +1,7 @@
 //! The oracle for `thindb attrs`: LLVM's `function-attrs` and `ipsccp` passes on the merged program.
 
 mod claim;
+mod probes;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,9 +20,9 @@ pub const OPT: &str = "opt-22";
 
 /// Merging keeps only one declaration of each library function, and `inferattrs` restores what others said.
 const BOTTOM_UP: &str = "-passes=inferattrs,function-attrs";
-/// `ipsccp` alone gives up on ranges that grow in many steps, and `correlated-propagation` on loops.
-const VALUES: &str =
-    "ipsccp,cgscc(function(correlated-propagation)),ipsccp,cgscc(function(correlated-propagation)),ipsccp";
+/// The first gives up on ranges that grow in many steps, and the second on loops.
+const RESULTS: &str = "-passes=function(sccp,correlated-propagation)";
+const ARGUMENTS: [&str; 2] = ["-passes=internalize,ipsccp", "-internalize-public-api-file=visible.txt"];
 
 pub struct Oracle<'a> {
     pub directory: &'a Path,
@@ -77,21 +78,23 @@ impl Oracle<'_> {
     /// `listing` is the output of `attrs --all --json`. Static functions that share a name are left out, since
     /// merging renames them.
     pub fn judge(&self, listing: &Value) -> Result<Verdict> {
+        let reported = reported(listing)?;
         // The merged program has only the first copy of each function, so both ends get a turn.
         let forwards = self.merged(self.modules.iter())?;
         let stated = text::claims(&forwards);
-        let first = text::claims(&self.optimised(&forwards, &[BOTTOM_UP])?);
+        let inferred = self.optimised(&forwards, &[BOTTOM_UP])?;
+        let first = text::claims(&inferred);
         let last = text::claims(&self.optimised(&self.merged(self.modules.iter().rev())?, &[BOTTOM_UP])?);
-        let returned = text::claims(&self.optimised(&forwards, &[&format!("-passes={VALUES}")])?);
-        fs::write(
-            self.directory.join("visible.txt"),
-            Vec::from_iter(self.visible.iter().cloned()).join("\n"),
-        )?;
-        let passes = [&format!("-passes=internalize,{VALUES}"), "-internalize-public-api-file=visible.txt"];
-        let passed = text::claims(&self.optimised(&text::with_probes(&forwards), &passes)?);
+        let assuming = probes::assuming_results(&inferred, &reported);
+        let returned = text::claims(&self.optimised(&assuming, &[RESULTS])?);
+        let visible = Vec::from_iter(self.visible.iter().cloned()).join("\n");
+        fs::write(self.directory.join("visible.txt"), visible)?;
+        let passed =
+            text::claims(&self.optimised(&probes::with_witnesses(&assuming, &reported), &ARGUMENTS)?);
+        let escaping = probes::escaping(&forwards);
 
         let mut verdict = Verdict::default();
-        for (name, reported) in reported(listing)? {
+        for (name, reported) in reported {
             let (Some(first), Some(last)) = (first.get(name), last.get(name)) else { continue };
             verdict.functions += 1;
             verdict.reported += reported.len();
@@ -99,9 +102,11 @@ impl Oracle<'_> {
                 let allows = |claims: &Claims| claims.get(key).is_some_and(|it| it.implies(claim));
                 let is_allowed = match key.split(' ').next() {
                     Some("return") => allows(first) || allows(&returned[name]),
-                    Some("argument") => {
-                        allows(&passed[name]) || passed[name].contains_key(text::NEVER_CALLED)
-                    }
+                    Some("argument") if self.visible.contains(name) || escaping.contains(name) => false,
+                    Some("argument") => passed.get(&probes::witness(name, key)).is_some_and(|witness| {
+                        let seen = witness.get("argument 0 value");
+                        witness.contains_key(text::NEVER_CALLED) || seen.is_some_and(|it| it.implies(claim))
+                    }),
                     _ => allows(first) && allows(last),
                 };
                 verdict.too_strong.extend((!is_allowed).then(|| format!("{name}: {key} {claim:?}")));

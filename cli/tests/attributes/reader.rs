@@ -24,7 +24,7 @@ fn assert_decodes(program: &Program, object: &str) {
     let is_instruction = |line: &&str| {
         let others = ["DECLAREBLOCKS", "DEBUG_", "OPERAND_BUNDLE", "BLOCKADDR_USERS"];
         line.strip_prefix("    <")
-            .is_some_and(|it| it.ends_with("/>") && !others.iter().any(|other| it.starts_with(other)))
+            .is_some_and(|it| it.contains("/>") && !others.iter().any(|other| it.starts_with(other)))
     };
     let expected: Vec<_> = functions.map(|records| records.lines().filter(is_instruction).count()).collect();
     assert_eq!(bodies.iter().map(|body| body.instruction_count()).collect::<Vec<_>>(), expected, "{object}");

@@ -1,11 +1,11 @@
-//! Just enough of LLVM's assembly to read the attributes of definitions, and to plant probes.
+//! Just enough of LLVM's assembly to read the attributes of definitions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::claim::{Claim, Claims};
 
 pub const NEVER_CALLED: &str = "never called";
-const PROBE: &str = "  call void (...) @thindb.probe(";
+pub const PROBE: &str = "  call void (...) @thindb.probe(";
 
 /// By function.
 pub fn claims(program: &str) -> BTreeMap<String, Claims> {
@@ -70,63 +70,16 @@ fn constant(typed_value: &str) -> Option<Claim> {
     Some(Claim::range(kind.strip_prefix('i')?.parse().ok().filter(|&bits| bits <= 64)?, number, number + 1))
 }
 
-/// Makes each function hand its parameters to an unknown one, where constants will show.
-///
-/// Also passes a stack slot in place of each argument that is a global or that its call marks `nonnull`.
-/// `ipsccp` ignores the mark, and finds nothing in common between a global and any other pointer.
-pub fn with_probes(program: &str) -> String {
-    let weak = program
-        .lines()
-        .filter(|line| line.contains(" extern_weak "))
-        .filter_map(|line| line.split('@').nth(1));
-    let weak: BTreeSet<&str> = weak.filter_map(|rest| rest.split(['(', ' ']).next()).collect();
-    let mut text = String::new();
-    let mut pending = None;
-    for line in program.lines() {
-        if line.starts_with("  ") {
-            text.extend(pending.take());
-        }
-        match Call::parse(line) {
-            Some(head) if line.starts_with("define ") => {
-                let values = head.operands.iter().filter(|&&it| it != "...").map(|it| {
-                    let words = split(it, ' ');
-                    format!("{} {}", words[0], words[words.len() - 1])
-                });
-                let values = values.collect::<Vec<_>>().join(", ");
-                pending = Some(format!("  %thindb.slot = alloca i8\n{PROBE}{values})\n"));
-                text.push_str(line);
-            }
-            Some(call)
-                if line.starts_with("  ") && !call.name.starts_with("llvm.") && call.is_instruction() =>
-            {
-                let is_global = |word: &str| word.strip_prefix('@').is_some_and(|name| !weak.contains(name));
-                let is_non_null = |words: Vec<&str>| {
-                    words[0] == "ptr" && words.iter().any(|&it| it == "nonnull" || is_global(it))
-                };
-                let operands = call
-                    .operands
-                    .iter()
-                    .map(|&it| if is_non_null(split(it, ' ')) { "ptr %thindb.slot" } else { it });
-                let operands = operands.collect::<Vec<_>>().join(", ");
-                text.push_str(&format!("{}@\"{}\"({operands}){}", call.before, call.name, call.after));
-            }
-            _ => text.push_str(line),
-        }
-        text.push('\n');
-    }
-    text + "declare void @thindb.probe(...)\n"
-}
-
 /// `before @name(operands) after`, as in a definition or a direct call.
-struct Call<'a> {
-    before: &'a str,
-    name: &'a str,
-    operands: Vec<&'a str>,
-    after: &'a str,
+pub struct Call<'a> {
+    pub before: &'a str,
+    pub name: &'a str,
+    pub operands: Vec<&'a str>,
+    pub after: &'a str,
 }
 
 impl<'a> Call<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
+    pub fn parse(line: &'a str) -> Option<Self> {
         let (before, rest) = line.split_once('@')?;
         let word = *split(rest, ' ').first()?;
         let (name, operands) = word.strip_suffix(',').unwrap_or(word).strip_suffix(')')?.split_once('(')?;
@@ -134,13 +87,13 @@ impl<'a> Call<'a> {
         Some(Self { before, name: name.trim_matches('"'), operands: split(operands, ','), after })
     }
 
-    fn is_instruction(&self) -> bool {
-        self.before.split(' ').any(|word| word == "call" || word == "invoke")
+    pub fn is_instruction(&self) -> bool {
+        self.before.starts_with("  ") && self.before.split(' ').any(|word| word == "call" || word == "invoke")
     }
 }
 
 /// Splits outside brackets and quotes.
-fn split(text: &str, separator: char) -> Vec<&str> {
+pub fn split(text: &str, separator: char) -> Vec<&str> {
     let (mut depth, mut is_quoted) = (0, false);
     let is_boundary = |character| {
         match character {
