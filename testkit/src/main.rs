@@ -51,7 +51,7 @@ enum Task {
     Attributes {
         #[arg(default_values = ["libgit2", "highs"])]
         programs: Vec<Program>,
-        #[arg(long, value_delimiter = ',', default_values = ["time", "check"])]
+        #[arg(long, value_delimiter = ',', default_values = ["time", "check", "apply"])]
         parts: Vec<attributes::Part>,
         /// The binary to measure [default: a fresh release build]
         #[arg(long)]

@@ -26,9 +26,10 @@ pub fn solve(db: &dyn salsa::Database, leader: Function) -> Vec<Facts> {
         Facts { effects, result: Known::Never, parameters: vec![best; copies[0].body().parameters.len()] }
     };
     let mut facts: Vec<Facts> = members.iter().zip(effects).map(hope).collect();
-    for (member, position) in is_cycle.then(|| parameters::abandoned(as_stated, &members)).unwrap_or_default()
-    {
-        facts[member].parameters[position].handling = stated[member].parameter(position).handling;
+    if is_cycle {
+        for (member, position) in parameters::abandoned(as_stated, &members) {
+            facts[member].parameters[position].handling = stated[member].parameter(position).handling;
+        }
     }
     for round in 0.. {
         let mut has_changed = false;

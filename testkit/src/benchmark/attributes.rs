@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
@@ -16,12 +17,16 @@ use crate::programs::Program;
 use crate::{Thindb, tools};
 
 const REPETITIONS: usize = 5;
+const PROGRAM_RUNS: usize = 101;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Part {
     /// Soundness, and the share of the oracle's facts that is found
     Check,
+    /// The first answer, and answers after an edit
     Time,
+    /// Behaviour, size and speed with the facts applied
+    Apply,
 }
 
 /// Writes Markdown. A fact that is stronger than the oracle's fails it.
@@ -44,7 +49,39 @@ pub fn run(
     if parts.contains(&Part::Check) {
         bench.check(program, work, report)?;
     }
+    if parts.contains(&Part::Apply) {
+        apply(&bench.thindb.binary, work, program, report)?;
+    }
     Ok(())
+}
+
+/// The objects stay in `work`, since they take minutes to compile.
+fn apply(thindb: &Path, work: &Path, program: Program, report: &mut impl Write) -> Result<()> {
+    let folder = work.join(program.name()).with_extension("attributes");
+    fs::create_dir_all(&folder)?;
+    let thindb = Thindb { binary: thindb.to_owned(), database: folder.join("database") };
+    let mut variants = ["0", "1"].map(|applies| (applies, folder.join(applies), Vec::new()));
+    for (applies, binary, _) in &variants {
+        tools::run(
+            thindb.ld(&program.build(work)?).arg("-o").arg(binary).env("THINDB_APPLY_ATTRS", applies),
+        )?;
+    }
+    for _ in 0..PROGRAM_RUNS {
+        for (_, binary, times) in &mut variants {
+            let start = Instant::now();
+            program.check(binary)?;
+            times.push(start.elapsed());
+        }
+    }
+    writeln!(report, "| THINDB_APPLY_ATTRS | .text | .gcc_except_table | Run |\n|---|--:|--:|--:|")?;
+    for (applies, binary, mut times) in variants {
+        let sections = tools::run(Command::new("llvm-size-22").arg("-A").arg(binary))?;
+        let size = |name| sections.split_whitespace().skip_while(|&word| word != name).nth(1).unwrap_or("0");
+        times.sort_unstable();
+        let run = times[PROGRAM_RUNS / 2];
+        writeln!(report, "| {applies} | {} | {} | {run:.2?} |", size(".text"), size(".gcc_except_table"))?;
+    }
+    Ok(writeln!(report)?)
 }
 
 struct Bench<'a> {
