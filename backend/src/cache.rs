@@ -5,7 +5,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -28,7 +28,7 @@ pub struct Cache {
 }
 
 /// A file that a backend writes besides its object.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SideOutput {
     SplitDwarf,
     Remarks,
@@ -99,7 +99,9 @@ impl Cache {
     /// Gives the entry a second name, which outlasts its eviction.
     pub(crate) fn pin(&self, key: Fingerprint, to: &Path) {
         let path = self.path(key, ENTRY);
-        if fs::hard_link(&path, to).is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
+        let lacks_links =
+            |error: io::Error| !matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound);
+        if fs::hard_link(&path, to).is_err_and(lacks_links) {
             fs::copy(path, to).ok();
         }
     }

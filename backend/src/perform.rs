@@ -5,8 +5,8 @@ mod link;
 mod names;
 mod schedule;
 
-use std::fs;
 use std::path::Path;
+use std::{fs, panic, thread};
 
 use anyhow::Context;
 use bstr::ByteSlice;
@@ -41,41 +41,52 @@ pub struct Performed {
 
 impl Performance<'_> {
     pub fn run(mut self, performed: &mut Performed) -> Result<(), Failure> {
-        let plan = &self.runner.plan;
-        self.runner.copy_all_bitcode()?;
-        let backends = schedule::run_backends(&mut self, &mut performed.ran);
-        backends.inspect_err(|_| performed.diagnostics = self.runner.take_diagnostics())?;
+        let (runner, plan) = (self.runner, &self.runner.plan);
+        runner.copy_all_bitcode()?;
+        let mut extras: Vec<Option<Extras>> = plan.objects.iter().map(|_| None).collect();
+        let (backends, arguments) = thread::scope(|scope| {
+            // After an edit there are often fewer backends than cores.
+            let preparing = scope.spawn(|| {
+                check_out(runner, &mut extras);
+                link::arguments(runner)
+            });
+            let backends = schedule::run_backends(&mut self, &mut performed.ran);
+            (backends, preparing.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+        });
+        backends.inspect_err(|_| performed.diagnostics = runner.take_diagnostics())?;
 
-        let extras = self.check_out()?;
+        check_out(runner, &mut extras);
+        let extras: Option<Vec<Extras>> = extras.into_iter().collect();
+        let extras = extras.ok_or_else(|| Failure::Changed("the object cache".into()))?;
         performed.has_all_objects = true;
-        for (object, extras) in plan.objects.iter().zip(&extras) {
-            performed.diagnostics.extend(&extras.diagnostics);
-            for (kind, path) in object.side_outputs.iter().filter(|_| plan.writes_side_outputs) {
-                write_side_output(path.as_path(), &extras.side_outputs[*kind as usize])?;
-                performed.side_outputs.push(path.clone());
-            }
+        performed.diagnostics.extend(extras.iter().flat_map(|extras| &extras.diagnostics));
+        let of_backends = plan.objects.iter().zip(&extras).flat_map(|(object, extras)| {
+            object.side_outputs.iter().map(|(kind, path)| (path, &extras.side_outputs[*kind as usize][..]))
+        });
+        let side_outputs = of_backends.chain(plan.link.empty_files.iter().map(|path| (path, &[][..])));
+        for (path, contents) in side_outputs.filter(|_| plan.writes_side_outputs) {
+            write_side_output(path.as_path(), contents)?;
+            performed.side_outputs.push(path.clone());
         }
         if plan.hides_warnings {
             performed.diagnostics.clear();
         } else if plan.has_fatal_warnings && performed.diagnostics.contains_str("warning: ") {
             return Err(Failure::Rejected("--fatal-warnings makes a backend's warning an error".into()));
         }
-        let Some(path) = &plan.link.merged_object else { return link::run(&self, performed) };
-        let entry = fs::read(names::object(self.runner, 0))?;
+        let Some(path) = &plan.link.merged_object else { return link::run(&self, arguments?, performed) };
+        let entry = fs::read(names::object(runner, 0))?;
         Ok(write_side_output(path.as_path(), &entry[..extras[0].object_size])?)
     }
+}
 
-    #[instrument(name = "check objects", level = "debug", skip_all)]
-    fn check_out(&self) -> Result<Vec<Extras>, Failure> {
-        let Runner { plan, cache, .. } = self.runner;
-        let objects = plan.objects.par_iter().enumerate();
-        let extras: Vec<Option<Extras>> = objects
-            .map_init(Vec::new, |buffer, (position, object)| {
-                cache.check_out(object.key, &names::object(self.runner, position), buffer)
-            })
-            .collect();
-        extras.into_iter().collect::<Option<_>>().ok_or_else(|| Failure::Changed("the object cache".into()))
-    }
+/// Fills in those of the objects that are in the cache by now.
+#[instrument(name = "check objects", level = "debug", skip_all)]
+fn check_out(runner: &Runner, extras: &mut [Option<Extras>]) {
+    let unchecked = extras.par_iter_mut().enumerate().filter(|(_, extras)| extras.is_none());
+    unchecked.for_each_init(Vec::new, |buffer, (position, extras)| {
+        let key = runner.plan.objects[position].key;
+        *extras = runner.cache.check_out(key, &names::object(runner, position), buffer);
+    });
 }
 
 fn write_side_output(path: &Path, contents: &[u8]) -> anyhow::Result<()> {

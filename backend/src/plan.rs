@@ -79,6 +79,8 @@ pub struct FinalLink {
     pub arguments: Vec<Argument>,
     pub dependency_file: Option<DependencyFile>,
     pub map: Option<OsText>,
+    /// lld writes the full-LTO module's remarks even if there is no such module.
+    pub empty_files: Vec<OsText>,
     /// With `--thinlto-index-only` nothing is linked, and the only object goes here.
     pub merged_object: Option<OsText>,
     /// Whether linking again would only write the same files again.

@@ -34,6 +34,8 @@ struct Link {
     declarations: Option<DeclarationPolicy>,
     slots: Slots,
     client: Client,
+    /// The keys of the backends that have run, in any attempt.
+    ran: Vec<Fingerprint>,
 }
 
 /// How an attempt has ended, if not in a failure.
@@ -45,6 +47,7 @@ enum Outcome {
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let jobserver = setup::jobserver();
+    setup::start_logging();
     link(&arguments, jobserver).unwrap_or_else(|error| terminal::fail(&error, FINDING))
 }
 
@@ -58,7 +61,8 @@ fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<
     let (settings, slots) = (setup::settings()?, setup::slots(Some(&command), jobserver));
     let declarations = setup::declaration_policy()?;
     let outcome = folder(&command).map_err(Failure::Other).and_then(|folder| {
-        let mut link = Link { command, settings, declarations, slots, client: Client::new(folder) };
+        let mut link =
+            Link { command, settings, declarations, slots, client: Client::new(folder), ran: Vec::new() };
         let settled =
             (1..MOST_ATTEMPTS).map(|_| link.attempt()).find(|it| !matches!(it, Err(Failure::Changed(_))));
         settled.unwrap_or_else(|| link.attempt())
@@ -123,6 +127,7 @@ impl Link {
         let (cache, is_repeatable) = (runner.cache.clone(), runner.plan.link.is_repeatable);
         let mut performed = Performed::default();
         let outcome = perform(runner, self.slots.clone(), &mut performed);
+        self.ran.append(&mut performed.ran);
         let handed_over = match &outcome {
             Err(Failure::Changed(_)) => return outcome,
             Err(failure @ (Failure::Unsupported(_) | Failure::Other(_))) => Some(failure.to_string()),
@@ -131,7 +136,7 @@ impl Link {
         if handed_over.is_none() {
             io::stderr().write_all(&performed.diagnostics).ok();
         }
-        if !performed.ran.is_empty() {
+        if !self.ran.is_empty() {
             cache.shrink_to(self.settings.cache_bytes);
         }
         Scratch::sweep(self.client.folder().path());
@@ -139,7 +144,7 @@ impl Link {
             // A link that had something to say has to say it again.
             let may_be_skipped = outcome.is_ok() && is_repeatable && performed.diagnostics.is_empty();
             let outputs = may_be_skipped.then(|| self.stamp_outputs(performed.side_outputs)).flatten();
-            let Performed { ran, has_all_objects, .. } = performed;
+            let (ran, has_all_objects) = (self.ran.clone(), performed.has_all_objects);
             let report =
                 Report { ticket, ran, has_all_objects, handed_over, outputs: outputs.unwrap_or_default() };
             // The output is right without it. Only the record suffers.

@@ -16,9 +16,9 @@ use super::{Performance, Performed, names, write_side_output};
 use crate::plan::{Argument, CopiedFile, DependencyFile};
 use crate::{Failure, Runner, elf, pass_arguments};
 
-#[instrument(name = "final link", level = "debug", skip_all)]
-pub fn run(performance: &Performance<'_>, performed: &mut Performed) -> Result<(), Failure> {
-    let &Performance { runner, stop, wants_colour, .. } = performance;
+/// Writes the files that they name, except for the backends' objects.
+#[instrument(name = "copy native members", level = "debug", skip_all)]
+pub fn arguments(runner: &Runner) -> Result<Vec<OsString>, Failure> {
     let (link, scratch) = (&runner.plan.link, runner.scratch.path());
     let expand = |(position, argument): (usize, &Argument)| -> Result<Vec<OsString>, Failure> {
         Ok(match argument {
@@ -34,10 +34,20 @@ pub fn run(performance: &Performance<'_>, performed: &mut Performed) -> Result<(
             }
         })
     };
-    let mut arguments: Vec<OsString> =
-        wants_colour.then(|| "--color-diagnostics".into()).into_iter().collect();
-    arguments
-        .extend(link.arguments.par_iter().enumerate().map(expand).collect::<Result<Vec<_>, _>>()?.concat());
+    Ok(link.arguments.par_iter().enumerate().map(expand).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+#[instrument(name = "final link", level = "debug", skip_all)]
+pub fn run(
+    performance: &Performance<'_>,
+    mut arguments: Vec<OsString>,
+    performed: &mut Performed,
+) -> Result<(), Failure> {
+    let &Performance { runner, stop, wants_colour, .. } = performance;
+    let (link, scratch) = (&runner.plan.link, runner.scratch.path());
+    if wants_colour {
+        arguments.insert(0, "--color-diagnostics".into());
+    }
     let listed = scratch.join("dependencies");
     if link.dependency_file.is_some() {
         arguments.extend(["--dependency-file".into(), listed.clone().into()]);

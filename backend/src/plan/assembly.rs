@@ -8,6 +8,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
+use super::files::WAY_OUT;
 use crate::{Failure, Observed, Observer};
 
 /// What planning needs from a module besides its summary.
@@ -49,6 +50,9 @@ fn follow(
         let file = file
             .as_ref()
             .ok_or_else(|| Failure::Unsupported("assembly computes the name of a file".into()))?;
+        if file.contains_str(WAY_OUT) {
+            return Err(Failure::Unsupported(format!("assembly reads {file}, which is too far up")));
+        }
         let path = directory.join(OsStr::from_bytes(file));
         let is_new = files.iter().all(|known| known.path.as_path() != path);
         if is_new {

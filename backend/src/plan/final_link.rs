@@ -74,7 +74,7 @@ pub fn plan(&Request { resolver, decisions, kept_path, is_rehearsal, .. }: &Requ
         && command.value("Map") != Some(b"-")
         && command.output() != Path::new("-");
     let map = command.value("Map").map(absolute);
-    FinalLink { arguments: builder.arguments, dependency_file, map, merged_object: None, is_repeatable }
+    FinalLink { arguments: builder.arguments, dependency_file, map, is_repeatable, ..FinalLink::default() }
 }
 
 pub fn arguments_without<'a>(

@@ -29,7 +29,7 @@ const WITHOUT_EFFECT: [&str; 3] = ["threads", "thinlto-jobs", "thinlto-cache-pol
 pub fn arguments(command: &CommandLine) -> Vec<OsText> {
     let left_out = command.options().iter().filter(|option| LEFT_OUT.contains(&option.name));
     let kept = arguments_without(command, left_out.map(|option| &option.arguments));
-    // lld tries out the output's path, and what it has to say about symbols it will say in the final link.
+    // lld tries out the output's path even when it will not write it.
     kept.chain([NO_THIN_MODULE, "--output=/dev/null"].map(Into::into)).collect()
 }
 

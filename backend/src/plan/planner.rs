@@ -19,8 +19,8 @@ use tracing::instrument;
 use super::index::{self, Frame};
 use super::recipe::Recipe;
 use super::{
-    Entry, FinalLink, Identity, Job, KeyParts, Object, Plan, Scan, Source, Work, files, final_link, merged,
-    naming,
+    Entry, FinalLink, Identity, Job, KeyParts, Object, Plan, Scan, SideOutput, Source, Work, files,
+    final_link, merged, naming,
 };
 use crate::stamp::Stamp;
 use crate::{Bytes, Cache, Failure, Fingerprint, Observed, Observer, OsText, Toolchain, elf};
@@ -100,7 +100,7 @@ impl Planner {
         let context = self.context(request)?;
         let merged =
             decisions.modules().iter().copied().filter(|&module| !decisions.is_thin(module)).collect_vec();
-        let (mut planned, link) = if command.index_output().is_some() {
+        let (mut planned, mut link) = if command.index_output().is_some() {
             let path =
                 command.value("lto-obj-path").map(|path| command.directory().join(OsStr::from_bytes(path)));
             (Vec::new(), FinalLink { merged_object: path.map(Into::into), ..FinalLink::default() })
@@ -111,6 +111,10 @@ impl Planner {
         };
         if !merged.is_empty() || link.merged_object.is_some() {
             planned.insert(0, context.plan_merged(&merged)?);
+        } else {
+            let unused = context.recipe.side_outputs(0).into_iter();
+            link.empty_files
+                .extend(unused.filter(|(kind, _)| *kind == SideOutput::Remarks).map(|(_, path)| path));
         }
 
         let (mut objects, mut parts, mut jobs) = (Vec::new(), Vec::new(), Vec::new());

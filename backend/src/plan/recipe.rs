@@ -15,7 +15,7 @@ use crate::{Failure, OsText};
 const BEYOND_CLANG: [&str; 4] =
     ["lto-aa-pipeline", "lto-newpm-passes", "load-pass-plugin", "lto-debug-pass-manager"];
 /// LLVM's options that clang accepts, and then overrides.
-const OVERRIDDEN_BY_CLANG: [&str; 1] = ["enable-loopinterchange"];
+const OVERRIDDEN_BY_CLANG: [&str; 3] = ["enable-loopinterchange", "dwarf-version", "target-abi"];
 /// LLVM's options that lld accepts, and then overrides.
 const OVERRIDDEN_BY_LLD: [&str; 3] = ["function-sections", "data-sections", "addrsig"];
 /// LLVM's switches that are flags of clang: the name, and the flags for on and for off.
@@ -126,7 +126,7 @@ impl<'a> Recipe<'a> {
     /// Where lld would put them.
     pub fn side_outputs(&self, task: usize) -> Vec<(SideOutput, OsText)> {
         let remarks = self.value("opt-remarks-filename").map(|name| {
-            let format = self.value("opt-remarks-format").unwrap_or("yaml".as_ref());
+            let format = self.value("opt-remarks-format").unwrap_or_default();
             let ending = format!(".thin.{task}.{}", format.display());
             let ending = if task < self.partitions { "" } else { &ending };
             PathBuf::from([name, ending.as_ref()].into_iter().collect::<OsString>())

@@ -1,9 +1,8 @@
 //! What the environment and the command line give a link to work with.
 
-use std::env;
 use std::ffi::OsString;
 use std::num::NonZero;
-use std::thread;
+use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
 use thindb_backend::{Lld, MODELLED_VERSION, OsText, Scratch, Slots, Tool, Toolchain};
@@ -11,6 +10,8 @@ use thindb_daemon::Folder;
 use thindb_daemon::attributes::DeclarationPolicy;
 use thindb_daemon::protocol::{Settings, Setup, Tools};
 use thindb_link::CommandLine;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::format::FmtSpan;
 
 const DEFAULT_CACHE_BYTES: u64 = 5 << 30;
 
@@ -57,6 +58,14 @@ pub fn jobserver() -> Option<jobserver::Client> {
     // SAFETY: this process has opened nothing yet, so a pipe with such a number is inherited and has no owner.
     let found = unsafe { jobserver::Client::from_env_ext(true) };
     found.client.ok()
+}
+
+/// The daemon sends its own lines.
+pub fn start_logging() {
+    if let Ok(filter) = EnvFilter::try_from_env("THINDB_LOG") {
+        let format = tracing_subscriber::fmt().with_env_filter(filter).with_span_events(FmtSpan::CLOSE);
+        format.with_writer(io::stderr).with_target(false).with_ansi(false).init();
+    }
 }
 
 pub fn slots(command: Option<&CommandLine>, jobserver: Option<jobserver::Client>) -> Slots {

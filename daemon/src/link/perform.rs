@@ -63,6 +63,7 @@ impl Link {
         let Some(pending) = self.backends.pending.take_if(|pending| pending.ticket == report.ticket) else {
             return;
         };
+        self.backends.live.take_if(|_| report.handed_over.is_some());
         self.set_handed_over(report.handed_over.take());
         let id = self.header.id;
         self.backends.build.conclude(id, pending, report, &shared.ahead.take_started(id), &shared.store);
