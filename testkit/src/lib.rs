@@ -6,6 +6,7 @@ pub mod function_attrs;
 mod ir;
 mod link_command;
 pub mod llvm_link;
+pub mod objects;
 pub mod outputs;
 pub mod programs;
 mod project;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
-use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info};
+use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info, linking};
 use thindb_testkit::programs::Program;
 use thindb_testkit::synthetic::SyntheticLink;
 use thindb_testkit::tools;
@@ -57,6 +57,17 @@ enum Task {
         #[arg(long)]
         thindb: Option<PathBuf>,
     },
+    /// Times whole links beside lld with its own cache, and checks that the programs work
+    Link {
+        #[arg(default_values = ["libgit2", "highs", "ripgrep"])]
+        programs: Vec<Program>,
+        /// Instead, checks that every backend's object equals lld's
+        #[arg(long)]
+        objects: bool,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
     /// Times `odr` and `debug-info` beside llvm-link, and checks that they agree with it
     DebugInfo {
         #[arg(default_values = ["highs", "libgit2", "ripgrep"])]
@@ -95,6 +106,11 @@ fn main() -> Result<()> {
             let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
             let run = |it| attributes::run(&thindb, &work, it, &parts, &mut std::io::stdout());
             programs.into_iter().try_for_each(run)
+        }
+        Task::Link { programs, objects, thindb } => {
+            let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let run = if objects { linking::compare_objects } else { linking::time_links };
+            run(&thindb, &work, &programs, &mut std::io::stdout())
         }
         Task::DebugInfo { programs, thindb } => {
             let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;

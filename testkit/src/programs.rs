@@ -15,6 +15,8 @@ const C_FLAGS: &str = "-flto=thin -O2 -g";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Program {
     Libgit2,
+    /// With `-fPIE`, where the others have `-fPIC`.
+    Libgit2Pie,
     Highs,
     Ripgrep,
 }
@@ -23,6 +25,7 @@ impl Program {
     pub fn name(self) -> &'static str {
         match self {
             Program::Libgit2 => "libgit2",
+            Program::Libgit2Pie => "libgit2-pie",
             Program::Highs => "highs",
             Program::Ripgrep => "ripgrep",
         }
@@ -47,7 +50,7 @@ impl Program {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("words"), "thick\nthin\nlink\nthink\n")?;
         let (arguments, expected): (&[&str], _) = match self {
-            Program::Libgit2 => {
+            Program::Libgit2 | Program::Libgit2Pie => {
                 (&[], "first blob: ce013625030ba8dba906f756967f9e9ca394464a\ncommits: 2\ninsertions: 1\n")
             }
             Program::Highs => (&[], "x = 4, y = 0\n"),
@@ -76,21 +79,22 @@ impl Program {
         } else {
             cargo.args(["build", "--release", "--manifest-path"]).arg(self.manifest());
         }
+        let c_flags = &*if self == Program::Libgit2Pie { format!("{C_FLAGS} -fPIE") } else { C_FLAGS.into() };
         // Naming the target keeps the flags, and so the recorder, away from build scripts.
         cargo.args(["--locked", "--target", "host-tuple", "--target-dir", "target"]).current_dir(folder);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", rust_flags.join("\x1f")).envs([
             ("CC", tools::CLANG),
             ("CXX", tools::CLANG_CXX),
             ("AR", tools::LLVM_AR),
-            ("CFLAGS", C_FLAGS),
-            ("CXXFLAGS", C_FLAGS),
+            ("CFLAGS", c_flags),
+            ("CXXFLAGS", c_flags),
             ("LDFLAGS", "-fuse-ld=lld"),
         ]);
         Ok(cargo)
     }
 
     fn manifest(self) -> PathBuf {
-        Path::new(SOURCES).join(self.name()).join("Cargo.toml")
+        Path::new(SOURCES).join(self.name().trim_end_matches("-pie")).join("Cargo.toml")
     }
 }
 

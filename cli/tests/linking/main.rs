@@ -1,0 +1,12 @@
+//! Whole links through `thindb-ld`, with a fresh lld link as the oracle.
+
+mod ahead;
+mod build;
+mod cache;
+mod code;
+mod diagnostics;
+mod inputs;
+mod keys;
+mod parallel;
+mod spy;
+mod toolchain;
