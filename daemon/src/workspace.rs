@@ -249,7 +249,7 @@ impl Workspace {
             other_modules: link.resolver().map_or(0, |resolver| resolver.modules().len() - modules),
             imports,
             backends_run: link.backends.build.count_rebuilt(false),
-            backends_reused: link.backends.build.reused,
+            backends_reused: link.backends.build.count_reused(),
             backends_ahead: link.backends.build.count_rebuilt(true),
             roots: is_indexed.then(|| indexing::describe_roots(&link.command.arguments).to_owned()),
             handed_over: link.header.handed_over.clone(),

@@ -52,8 +52,8 @@ pub fn plan(&Request { resolver, decisions, kept_path, is_rehearsal, .. }: &Requ
     builder.add_selected();
     builder.arguments.push(Argument::Objects);
     builder.add_hiding(decisions);
-    let stay_in_scripts = builder.add_original_line(is_rehearsal);
-    builder.add_lazy(&stay_in_scripts);
+    let found_by_lld = builder.add_original_line(is_rehearsal);
+    builder.add_lazy(&found_by_lld);
     if is_rehearsal {
         return FinalLink { arguments: builder.arguments, ..FinalLink::default() };
     }
@@ -142,7 +142,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Returns the archives that scripts name and that can stay there.
+    /// Returns the archives that lld will find by itself, and that can stay as they are.
     fn add_original_line(&mut self, is_rehearsal: bool) -> HashSet<&'a [u8]> {
         let (resolver, command) = (self.resolver, self.resolver.command());
         let linkable =
@@ -156,8 +156,9 @@ impl<'a> Builder<'a> {
             direct.map(|input| &command.inputs()[input].arguments).chain(options.map(|it| &it.arguments));
         self.arguments.extend(arguments_without(command, left_out).map(Argument::Text));
 
-        let in_scripts = || linkable().filter(|file| file.in_script);
-        let to_empty = in_scripts().filter(|file| !file.lazy || file.kind == FileKind::Bitcode);
+        let indirect = || linkable().filter(|file| is_indirect(file));
+        let to_empty =
+            indirect().filter(|file| !file.lazy || file.member.is_none() || file.kind == FileKind::Bitcode);
         let to_empty = to_empty.map(|file| &*file.given).unique().collect_vec();
         for path in &to_empty {
             // The option takes a pattern, and splits at `=`.
@@ -166,22 +167,13 @@ impl<'a> Builder<'a> {
                 path.iter().map(|&it| if is_plain || !b"?*[=\\{".contains(&it) { it } else { b'?' });
             self.add_text([b"--remap-inputs=", &pattern.collect_vec()[..], b"=/dev/null"].concat());
         }
-
-        // A dependent library would offer its members again, and too early.
-        self.add_text("--no-dependent-libraries");
-        let dependent =
-            resolver.selected().filter(|it| it.input.is_none() && it.kind == FileKind::SharedLibrary);
-        for library in dependent {
-            let searched = library.searched.then(|| [b"-l:", file_name(&library.given)].concat());
-            self.add_text(searched.unwrap_or_else(|| library.given.to_vec()));
-        }
         // The names that a version script lists have been checked, and LTO may have dropped some since.
         self.add_text("--undefined-version");
         self.add_text("--no-whole-archive");
-        in_scripts().map(|file| &*file.given).filter(|path| !to_empty.contains(path)).collect()
+        indirect().map(|file| &*file.given).filter(|path| !to_empty.contains(path)).collect()
     }
 
-    fn add_lazy(&mut self, stay_in_scripts: &HashSet<&[u8]>) {
+    fn add_lazy(&mut self, found_by_lld: &HashSet<&[u8]>) {
         let resolver = self.resolver;
         for (_, files) in &resolver.offered().chunk_by(|(file, _)| (&file.given, file.input)) {
             let files = files.collect_vec();
@@ -189,7 +181,7 @@ impl<'a> Builder<'a> {
             let unused = unused.map(|&(file, _)| file).collect_vec();
             match unused[..] {
                 [] => {}
-                [first, ..] if first.in_script && stay_in_scripts.contains(&*first.given) => {}
+                [first, ..] if is_indirect(first) && found_by_lld.contains(&*first.given) => {}
                 [first, ..] if first.member.is_none() => {
                     self.add_text("--start-lib");
                     self.add_object(first, Losses::default(), None);
@@ -207,7 +199,7 @@ impl<'a> Builder<'a> {
 
     /// A member joins the `previous` object's archive, if they come from the same.
     fn add_object(&mut self, file: &LinkFile, losses: Losses, previous: Option<&LinkFile>) {
-        if file.member.is_none() && !file.in_script && losses.is_empty() {
+        if file.member.is_none() && !is_indirect(file) && losses.is_empty() {
             return self.add_text(as_file(&file.given));
         }
         let name = file.member.as_ref().map_or(&file.given, |member| &member.name).to_vec().into();
@@ -230,6 +222,11 @@ impl<'a> Builder<'a> {
     fn add_text(&mut self, text: impl Into<OsText>) {
         self.arguments.push(Argument::Text(text.into()));
     }
+}
+
+/// A script names it, or it is a dependent library. It cannot be taken off the line, only made to look empty.
+fn is_indirect(file: &LinkFile) -> bool {
+    file.in_script || file.input.is_none()
 }
 
 fn is_unrepeatable(option: &CommandOption) -> bool {

@@ -177,7 +177,10 @@ impl<'a> Recipe<'a> {
             } else {
                 match name {
                     "mcpu" => self.add(["-target-cpu", value]),
-                    "mattr" => self.add(value.split(',').flat_map(|feature| ["-target-feature", feature])),
+                    "mattr" => value.split_terminator(',').for_each(|feature| {
+                        let sign = if feature.starts_with(['+', '-']) { "" } else { "+" };
+                        self.add(["-target-feature", &format!("{sign}{feature}")]);
+                    }),
                     "relocation-model" => self.add(["-mrelocation-model", value]),
                     _ if OVERRIDDEN_BY_LLD.contains(&name) => {}
                     _ if OVERRIDDEN_BY_CLANG.contains(&name) => return Err(beyond_clang(command, option)),

@@ -19,7 +19,9 @@ pub fn why_rebuilt(text: &mut Text, answer: &RebuildAnswer) {
         }
     }
     match module {
-        _ if *objects == 0 => text.line(format_args!("the last link of {link} has no backends on record")),
+        _ if *objects == 0 => {
+            text.line(format_args!("the last link of {link} did not finish its backends, or had none"))
+        }
         Some(module) if rebuilt.is_empty() => text.line(format_args!("{module} was not rebuilt")),
         Some(_) => {}
         None => {

@@ -68,7 +68,7 @@ fn for_each_level() {
 fn for_each_code_generation_option() {
     let build = compiled("-fPIC");
     for option in [
-        "-plugin-opt=mcpu=znver3 -mllvm -mattr=+avx,-bmi",
+        "-plugin-opt=mcpu=znver3 -mllvm -mattr=avx512f,-bmi",
         "-mllvm -unique-section-names=0 -mllvm -stack-size-section -mllvm -crel -mllvm -function-sections=0",
         "-mllvm -debugger-tune=lldb -mllvm -strict-dwarf -mllvm -generate-arange-section",
         "-mllvm -emulated-tls",

@@ -40,9 +40,16 @@ fn constructors_of_extracted_members_run_in_llds_order() {
     build.write("libscript.so", "GROUP(libmixed.a)");
     build.write("objects", "INPUT(main.o -lthin)");
     let lazy = format!("main.o -Wl,--start-lib {} -Wl,--end-lib", members.join(" "));
-    for inputs in
-        ["main.o -L. -lmixed", "main.o libthin.a -static", "main.o -L. -lscript", "-L. -Wl,objects", &lazy]
-    {
+    let lazy_script = "main.o -L. -Wl,--start-lib,members,--end-lib";
+    build.write("members", format!("INPUT({})", members.join(" ")));
+    for inputs in [
+        "main.o -L. -lmixed",
+        "main.o libthin.a -static",
+        "main.o -L. -lscript",
+        "-L. -Wl,objects",
+        &lazy,
+        lazy_script,
+    ] {
         build.check(inputs, "native full main thin 3");
     }
     build.check(

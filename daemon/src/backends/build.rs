@@ -18,7 +18,8 @@ pub struct Build {
     /// Those of that call's options that concern backends.
     options: Vec<String>,
     pub rebuilt: Vec<(Identity, Rebuilt)>,
-    pub reused: usize,
+    /// Whether the latest call got all the objects of `keys`.
+    has_objects: bool,
     receipt: Option<Receipt>,
 }
 
@@ -43,8 +44,22 @@ pub struct Pending {
 }
 
 impl Build {
+    /// Those of the latest call, if it got them all.
+    pub fn objects(&self) -> &[(Identity, Fingerprint)] {
+        if self.has_objects { &self.keys } else { &[] }
+    }
+
+    /// Of the ThinLTO backends.
     pub fn count_rebuilt(&self, ahead: bool) -> usize {
-        self.rebuilt.iter().filter(|(_, rebuilt)| rebuilt.ahead == ahead).count()
+        self.rebuilt
+            .iter()
+            .filter(|(module, rebuilt)| *module != Identity::MERGED && rebuilt.ahead == ahead)
+            .count()
+    }
+
+    pub fn count_reused(&self) -> usize {
+        let thin = self.objects().iter().filter(|(module, _)| *module != Identity::MERGED);
+        thin.count().saturating_sub(self.count_rebuilt(false))
     }
 
     /// The output, if it is what a link with this ticket would give.
@@ -59,13 +74,13 @@ impl Build {
         let stamp = self.current_output(ticket).and_then(|output| touch(output.as_path()));
         let Some((stamp, receipt)) = stamp.zip(self.receipt.as_mut()) else { return false };
         receipt.outputs[0].1 = stamp;
-        (self.rebuilt, self.reused) = (Vec::new(), self.keys.len());
+        self.rebuilt.clear();
         true
     }
 
     /// For a call that has yet to report, or that lld performs.
     pub fn clear_counts(&mut self) {
-        (self.rebuilt, self.reused, self.receipt) = (Vec::new(), 0, None);
+        (self.rebuilt, self.has_objects, self.receipt) = (Vec::new(), false, None);
     }
 
     /// Explains now, while the decisions that the plan follows from are at hand.
@@ -136,8 +151,7 @@ impl Build {
                 self.keys.iter().filter(|(it, _)| !present.contains(it)).map(|(gone, _)| (gone.0, None)),
             );
             parts.extend(pending.new_parts.into_iter().map(|(it, parts)| (it.0, Some(Box::new(parts) as _))));
-            (self.keys, self.options) = (pending.keys, pending.options);
-            self.reused = self.keys.len().saturating_sub(ran.len());
+            (self.keys, self.options, self.has_objects) = (pending.keys, pending.options, true);
         }
         let (ticket, observed, outputs) = (pending.ticket, pending.observed, report.outputs);
         self.receipt = (!outputs.is_empty()).then_some(Receipt { ticket, observed, outputs });

@@ -95,9 +95,7 @@ impl Link {
         cold_scratch: &Path,
         shared: &Shared,
     ) -> Result<Option<Rehearsal>> {
-        if self.backends.build.reused + self.backends.build.rebuilt.len() == 0
-            || self.header.handed_over.is_some()
-        {
+        if self.backends.build.objects().is_empty() || self.header.handed_over.is_some() {
             return Ok(None);
         }
         let setup = &match tools {
@@ -139,7 +137,7 @@ impl Link {
             link,
             module,
             rebuilt: rebuilt.map(|(_, rebuilt)| rebuilt.clone()).collect(),
-            objects: build.reused + build.count_rebuilt(false),
+            objects: build.objects().len(),
             handed_over: self.header.handed_over.clone(),
         })
     }

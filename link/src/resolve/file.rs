@@ -30,8 +30,7 @@ pub struct LinkFile {
     pub input: Option<usize>,
     /// A linker script named it, and not the command line.
     pub in_script: bool,
-    /// Found through the library search path.
-    pub searched: bool,
+    pub(super) searched: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
