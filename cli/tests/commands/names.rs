@@ -84,6 +84,21 @@ fn rust_names_are_demangled() {
     build.rustc("maths.rs", "-O --crate-type=lib -Clinker-plugin-lto");
     build.ok("index libmaths.rlib");
     assert_eq!(build.json("why-live triple")["symbol"]["name"], "maths::triple");
+    assert_says(&build.ok("imports maths"), &["libmaths.rlib("]);
+    build.ok("ld --thinlto-index-only -shared --whole-archive libmaths.rlib -o my_app-0123456789abcdef");
+    assert_eq!(strings(&build.json("status --link my-app")["links"], "name"), ["my_app-0123456789abcdef"]);
+}
+
+#[test]
+fn a_constructor_is_the_variant_that_other_modules_call() {
+    let build = Build::empty();
+    build.write("box.cpp", "struct Box { Box(); int size; }; Box::Box() : size(1) {}");
+    build.write("main.cpp", "struct Box { Box(); int size; }; int main() { return Box().size; }");
+    for source in ["main.cpp", "box.cpp"] {
+        build.compile(Producer::Clang22, source, "-O2 -flto=thin");
+    }
+    build.ok("index main.o box.o");
+    assert_eq!(build.json("why-imported Box::Box")["symbol"]["linker_name"], "_ZN3BoxC1Ev");
 }
 
 #[test]

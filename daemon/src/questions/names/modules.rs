@@ -52,7 +52,11 @@ fn labels(module: &LinkedModule) -> impl Iterator<Item = Vec<u8>> {
         .member
         .iter()
         .flat_map(|name| [[&module.key.path, &b"("[..], name, b")"].concat(), name.to_vec()]);
-    [module.identifier.to_vec(), module.module().source_name.to_vec()].into_iter().chain(member)
+    let source = &module.module().source_name;
+    // rustc names a unit after its crate, as in `app.1f2e3d4c-cgu.0`.
+    let rust_crate =
+        source.split_once_str(".").filter(|_| source.contains_str("-cgu.")).map(|(name, _)| name.to_vec());
+    [module.identifier.to_vec(), source.to_vec()].into_iter().chain(member).chain(rust_crate)
 }
 
 fn compare(label: &[u8], query: &str) -> Option<Match> {

@@ -8,27 +8,64 @@ pub enum Match {
     Abridged,
     /// So are outer scopes.
     Unqualified,
+    /// The parameters are given without the `const` or `&` after them.
+    OtherQualifiers,
 }
 
 pub fn compare(demangled: &str, query: &str) -> Option<Match> {
-    if without_spaces(demangled) == without_spaces(query) {
+    let (demangled, query) = (as_in_source(demangled), as_in_source(query.trim_start_matches("::")));
+    if without_spaces(&demangled) == without_spaces(&query) {
         return Some(Match::Whole);
     }
-    let (wanted, found) = (Parts::of(query), Parts::of(demangled));
-    let same_parameters = |given: &str| {
-        found.parameters.is_some_and(|own| without_spaces(own).starts_with(&without_spaces(given)))
-    };
-    if !wanted.parameters.is_none_or(same_parameters) {
-        return None;
+    // `vtable for Shape` is compared by what follows.
+    if let (Some((kind, found)), Some((wanted_kind, wanted))) =
+        (demangled.split_once(" for "), query.split_once(" for "))
+    {
+        return compare(found, wanted).filter(|_| kind == wanted_kind);
+    }
+    let (wanted, found) = (Parts::of(&query), Parts::of(&demangled));
+    let mut loosest = Match::Abridged;
+    if let Some(given) = wanted.parameters {
+        let (given, own) = (parameter_words(given), parameter_words(found.parameters?));
+        own.starts_with(&given).then_some(())?;
+        if own != given {
+            loosest = Match::OtherQualifiers;
+        }
     }
     let wanted = without_spaces(wanted.name);
-    let spellings =
-        [Brackets::Kept, Brackets::LastDropped, Brackets::Dropped].map(|brackets| brackets.apply(found.name));
-    let closeness = |spelling: &String| match without_spaces(spelling).strip_suffix(&wanted)? {
+    let names = [found.name.to_owned()].into_iter().chain(method_of_type(found.name));
+    let spellings = names.flat_map(|name| {
+        [Brackets::Kept, Brackets::LastDropped, Brackets::Dropped].map(|it| it.apply(&name))
+    });
+    let closeness = |spelling: String| match without_spaces(&spelling).strip_suffix(&wanted)? {
         "" => Some(Match::Abridged),
         scopes => scopes.ends_with("::").then_some(Match::Unqualified),
     };
-    spellings.iter().filter_map(closeness).min()
+    spellings.filter_map(closeness).min().map(|found| found.max(loosest))
+}
+
+/// Undoes what the standard libraries add to the names that people write.
+fn as_in_source(name: &str) -> String {
+    const STRING: &str = "basic_string<char, std::char_traits<char>, std::allocator<char> >";
+    name.replace("std::__cxx11::", "std::").replace("std::__1::", "std::").replace(STRING, "string")
+}
+
+/// Without spaces, and with each `const T` as `T const`, as demanglers write it.
+fn parameter_words(parameters: &str) -> String {
+    let east_const = |parameter: &str| match parameter.trim_start().strip_prefix("const ") {
+        Some(rest) => {
+            let (name, declarator) = rest.split_at(rest.find(['*', '&', ',', ')']).unwrap_or(rest.len()));
+            format!("{name} const{declarator}")
+        }
+        None => parameter.to_owned(),
+    };
+    without_spaces(&parameters.split_inclusive(['(', ',']).map(east_const).collect::<String>())
+}
+
+/// Rust's `<Type as Trait>::method` as `Type::method`.
+fn method_of_type(name: &str) -> Option<String> {
+    let (implementation, method) = name.strip_prefix('<')?.split_once(">::")?;
+    Some(format!("{}::{method}", implementation.split(" as ").next()?))
 }
 
 /// A word that every mangled name which can match `query` contains. It spares demangling all the others.
@@ -75,14 +112,13 @@ impl<'a> Parts<'a> {
             !is_operator && !outermost(':').any(|(later, _)| later > position)
         };
         let end = outermost('(').find(is_last_part).map_or(signature.len(), |(position, _)| position);
-        // Only a function template's name comes with a return type.
-        let is_template = signature[..end].ends_with('>') && end < signature.len();
+
         let before_name =
             |&(position, _): &(usize, char)| position < end && !signature[..position].contains("operator");
         let start = outermost(' ')
             .filter(before_name)
             .last()
-            .filter(|_| is_template)
+            .filter(|_| end < signature.len())
             .map_or(0, |(space, _)| space + 1);
         Self {
             name: &signature[start..end],
@@ -145,7 +181,7 @@ fn is_operator(text: &str, position: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Match::{Abridged, Unqualified, Whole};
+    use super::Match::{Abridged, OtherQualifiers, Unqualified, Whole};
     use super::*;
 
     #[test]
@@ -157,7 +193,17 @@ mod tests {
             ("net::parse(char const*, int)", "parse(char const*, int)", Some(Unqualified)),
             ("net::parse(char const*, int)", "parse(int)", None),
             ("net::reparse()", "parse", None),
-            ("Box<int>::get() const", "Box<int>::get()", Some(Abridged)),
+            ("Box<int>::get() const", "Box<int>::get()", Some(OtherQualifiers)),
+            ("net::parse(char const*, int)", "::net::parse(const char *, int)", Some(Abridged)),
+            ("net::parse(int)", "int net::parse(int)", Some(Abridged)),
+            (
+                "f(std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > const&)",
+                "f(const std::string&)",
+                Some(Abridged),
+            ),
+            ("vtable for net::Conn", "vtable for Conn", Some(Unqualified)),
+            ("typeinfo for net::Conn", "vtable for Conn", None),
+            ("<app::Id as core::fmt::Display>::fmt", "Id::fmt", Some(Unqualified)),
             ("Box<int>::get() const", "Box::get", Some(Abridged)),
             ("Box<int>::get() const", "Box<long>::get", None),
             ("unsigned int lib::twice<int>(int)", "lib::twice<int>", Some(Abridged)),

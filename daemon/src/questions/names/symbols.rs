@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -37,6 +39,7 @@ pub fn find_symbol(subject: &Subject<'_>, query: &str) -> Result<Guid> {
         };
         found = search(&modules.iter().copied().filter(is_that_file).collect::<Vec<_>>(), name);
     }
+    keep_used_variant(&modules, &mut found);
     match found[..] {
         [only] => Ok(only.guid),
         [] => match subject.resolver.defined_in(query.as_bytes()) {
@@ -59,6 +62,23 @@ fn find_quickly(decisions: &Decisions, query: &str) -> Option<Guid> {
     let defined =
         decisions.locals_named(global).chain((!decisions.copies(global).is_empty()).then_some(global));
     defined.unique().exactly_one().ok()
+}
+
+/// A constructor or destructor has several variants with one spelling. The one that most modules call is meant,
+/// or else `C2` or `D2`, which holds the code.
+fn keep_used_variant(modules: &[&LinkedModule], found: &mut Vec<Mention<'_>>) {
+    let is_variant = |mention: &Mention<'_>| Guid::of(mention.name) == mention.guid;
+    if found.len() > 1 && found.iter().all(is_variant) && found.iter().map(|it| demangle(it.name)).all_equal()
+    {
+        let user_count = |variant: &Mention<'_>| {
+            let summaries = modules.iter().map(|module| &module.module().summary);
+            summaries
+                .filter(|summary| summary.guids[summary.definitions.len()..].contains(&variant.guid))
+                .count()
+        };
+        found.sort_by_cached_key(|variant| (Reverse(user_count(variant)), Reverse(variant.name)));
+        found.truncate(1);
+    }
 }
 
 /// One mention for each symbol that matches best. Definitions beat names that are only referred to.
