@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::fs::Mode;
+use rustix::process::umask;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -27,6 +29,7 @@ const REAPING_TIME: Duration = Duration::from_millis(50);
 pub struct Client {
     folder: Folder,
     connection: Option<BufReader<UnixStream>>,
+    umask: Mode,
 }
 
 #[derive(Deserialize)]
@@ -36,7 +39,10 @@ struct Incoming {
 
 impl Client {
     pub fn new(folder: Folder) -> Self {
-        Self { folder, connection: None }
+        // The only way to read the mask is to set it.
+        let mask = umask(Mode::RWXG | Mode::RWXO);
+        umask(mask);
+        Self { folder, connection: None, umask: mask }
     }
 
     /// Starts a daemon if none runs.
@@ -121,7 +127,12 @@ impl Client {
             return Ok(None);
         }
         let lost = LostConnection(self.folder.log());
-        let envelope = Envelope { id: 1.into(), build: Some(build_id()?), log: env::var("THINDB_LOG").ok() };
+        let envelope = Envelope {
+            id: 1.into(),
+            build: Some(build_id()?),
+            log: env::var("THINDB_LOG").ok(),
+            umask: Some(self.umask.bits()),
+        };
         let mut stream = self.connection.as_ref().expect("it has just connected").get_ref();
         stream.write_all(&line(envelope, request)).context(lost.clone())?;
         loop {

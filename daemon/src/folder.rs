@@ -1,7 +1,9 @@
 //! The `.thindb` folder: where it is, and what is in it.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
@@ -76,6 +78,20 @@ impl Folder {
 
     pub(crate) fn database(&self) -> PathBuf {
         self.path.join(DATABASE)
+    }
+
+    /// Notes where the folder is. Returns the build folder that it was in, if it has been moved or copied since.
+    pub(crate) fn take_former_root(&self) -> io::Result<Option<PathBuf>> {
+        let (record, here) = (self.path.join("location"), self.path.canonicalize()?);
+        let former = fs::read(&record).ok().map(|path| PathBuf::from(OsString::from_vec(path)));
+        if former.as_ref() == Some(&here) {
+            return Ok(None);
+        }
+        fs::remove_file(&record).ok();
+        fs::write(record, here.as_os_str().as_bytes())?;
+        Ok(former
+            .and_then(|former| Some(former.parent()?.to_owned()))
+            .filter(|root| here.parent() != Some(root)))
     }
 
     pub(crate) fn log(&self) -> PathBuf {

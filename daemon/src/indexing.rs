@@ -2,10 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use thindb_bitcode::{Module, SymbolFlags};
-use thindb_link::{Files, InputFile, LinkError};
+use thindb_link::{Content, Files, InputFile, LinkError};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::inputs::Reader;
@@ -82,7 +83,14 @@ fn scan(directory: &Path, given: &Path, files: &mut Reader<'_>) -> Vec<PathBuf> 
             found.push(if given == Path::new(".") { inside.to_owned() } else { given.join(inside) });
         }
     }
-    found
+    // A `.obj` may be a 3D model, and a link may dangle. Damaged bitcode stays, to be reported.
+    let loaded = files.load(&found.iter().map(|path| directory.join(path)).collect::<Vec<_>>());
+    let is_object = |file: &Result<Arc<InputFile>, LinkError>| match file.as_deref() {
+        Ok(InputFile::Single(unit)) => !matches!(unit.content, Content::Other),
+        Ok(InputFile::Script(_)) | Err(LinkError::Invalid(_)) => false,
+        _ => true,
+    };
+    found.into_iter().zip(loaded).filter(|(_, file)| is_object(file)).map(|(path, _)| path).collect()
 }
 
 /// Mach-O spells it with an underscore.

@@ -20,6 +20,7 @@ use tracing::instrument;
 
 use self::input::{Input, Needs, Seen};
 pub use self::keep::hold_many_files;
+use crate::indexing::is_linkable_name;
 use crate::server::progress;
 use crate::stamp::Stamp;
 use crate::units::Units;
@@ -113,6 +114,14 @@ impl Inputs {
         let mut paths: Vec<&Path> = gone.map(|(path, _)| Path::new(path)).collect();
         paths.sort_unstable();
         paths
+    }
+
+    /// lld takes an empty object for an empty script, but it is more likely half written.
+    pub fn empty_objects(&self) -> impl Iterator<Item = &Path> {
+        let is_empty = |input: &Input| matches!(&input.seen.parsed, Some(Ok(file)) if matches!(&**file, InputFile::Script(text) if text.is_empty()));
+        let empty =
+            self.entries.iter().filter(move |(path, input)| is_empty(input) && is_linkable_name(path));
+        empty.map(|(path, _)| Path::new(path))
     }
 
     pub fn take_unsaved(&mut self, everything: bool) -> Vec<(PathBuf, Option<InputChange>)> {

@@ -136,6 +136,8 @@ pub(crate) struct Envelope {
     pub build: Option<String>,
     /// A `tracing` filter for the log lines that the client wants to see.
     pub log: Option<String>,
+    /// For the files that the call makes the daemon create.
+    pub umask: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

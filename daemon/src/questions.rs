@@ -12,7 +12,8 @@ use anyhow::Result;
 use serde_json::{Value, to_value};
 
 use self::imports::Interest;
-use crate::protocol::{Context, Question};
+use crate::protocol::{Context, Notification, Question};
+use crate::server::notify_client;
 use crate::subject::{Analyses, Subject};
 use crate::{attributes, verify};
 
@@ -22,6 +23,12 @@ pub fn answer(
     context: &Context,
     question: Question,
 ) -> Result<Value> {
+    for path in subject.inputs.empty_objects() {
+        notify_client(Notification::Note(format!(
+            "{} is empty, so it adds nothing to the link",
+            path.display()
+        )));
+    }
     let directory = PathBuf::from(context.directory.clone());
     let find_module = |name: &str| {
         let decisions = subject.decisions()?;

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
 use anyhow::{Context, Result, anyhow};
+use rustix::fs::Mode;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -149,6 +150,9 @@ impl Server {
         if !is_stop && envelope.build.as_ref().is_some_and(|build| *build != self.build) {
             let message = "the daemon is another build of thindb, and is exiting".to_owned();
             self.exit(Some((outbox, envelope, Outcome::Error { code: SUPERSEDED, message })));
+        }
+        if let Some(mask) = envelope.umask {
+            rustix::process::umask(Mode::from_bits_truncate(mask));
         }
         let outcome = request.map_or_else(std::convert::identity, |request| {
             let handle = || self.guarded(|workspace| workspace.handle(request, Some(outbox)))?;

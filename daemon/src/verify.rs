@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 use thindb_backend::{Lld, Tool, pass_arguments};
@@ -59,6 +59,13 @@ fn replayable(subject: &Subject<'_>, scratch: &Path) -> Result<CommandLine> {
     }
     let mut arguments: Vec<OsString> = arguments.into_iter().flatten().collect();
     use_kept_copies(subject, arguments.iter_mut().collect())?;
+    let is_replaced = |gone: &Path| {
+        let kept = subject.inputs.kept_path(gone);
+        arguments.iter().any(|argument| argument.as_bytes().ends_with(kept.as_os_str().as_bytes()))
+    };
+    if let Some(gone) = subject.inputs.gone().into_iter().find(|gone| !is_replaced(gone)) {
+        bail!("{} is gone, and lld would look for it by itself; link again first", gone.display());
+    }
 
     // lld puts the prefix before each path as it is, so it has to be deep enough for every `..`.
     let selected = subject.resolver.selected().map(|file| file.given.to_vec());

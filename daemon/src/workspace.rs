@@ -45,7 +45,9 @@ impl Workspace {
         let (stored, store) =
             opened.with_context(|| format!("cannot open {}", folder.database().display()))?;
         let shared = Shared { folder, store, units: Units::default(), ahead: Ahead::default() };
-        Ok(Self { shared, build: build.to_owned(), stored, loaded: HashMap::new(), daemon })
+        let mut workspace = Self { shared, build: build.to_owned(), stored, loaded: HashMap::new(), daemon };
+        workspace.forget_if_moved()?;
+        Ok(workspace)
     }
 
     pub fn handle(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
@@ -216,11 +218,15 @@ impl Workspace {
         let exact = self.headers().find(|header| header.output == as_path);
         let matching = exact
             .map_or_else(|| self.headers().filter(|it| it.output.ends_with(name)).collect(), |it| vec![it]);
+        let of_cargo =
+            self.headers().filter(|it| is_cargo_output(&it.output, name)).max_by_key(|it| it.recency);
         let names =
             |headers: Vec<&LinkHeader>| headers.into_iter().map(|it| self.name_of(it)).sorted().join(", ");
         match matching[..] {
             [only] => Ok(only.id),
-            [] => bail!("no link is called {name}; there are: {}", names(self.headers().collect())),
+            [] => of_cargo.map(|latest| latest.id).with_context(|| {
+                format!("no link is called {name}; there are: {}", names(self.headers().collect()))
+            }),
             _ => bail!("several links are called {name}: {}", names(matching)),
         }
     }
@@ -257,6 +263,12 @@ impl Workspace {
             gone: link.inputs.gone().iter().map(|path| path.to_string_lossy().into_owned()).collect(),
         })
     }
+}
+
+/// Cargo links `my-app` as `my_app-0123456789abcdef`.
+fn is_cargo_output(output: &Path, name: &str) -> bool {
+    let parts = output.file_name().and_then(|file| file.to_str()?.rsplit_once('-'));
+    parts.is_some_and(|(stem, hash)| stem == name.replace('-', "_") && hash.len() == 16)
 }
 
 fn explain_error(error: LinkError) -> anyhow::Error {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::InputFile;
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unmodelled};
 
 /// Every path is absolute, and a link depends on each one that it asks about.
 pub trait Files {
@@ -45,6 +45,17 @@ impl Files for DiskFiles {
     }
 }
 
+/// A pipe can be read only once, and `/dev/stdin` or `/dev/fd/3` is another file in each process.
+pub fn check_rereadable(path: &Path) -> Result<()> {
+    let is_per_process = ["/dev/fd", "/dev/stdin", "/proc/self"].iter().any(|start| path.starts_with(start));
+    let is_special = || path != "/dev/null" && path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+    if is_per_process || is_special() {
+        return Err(unmodelled!("{} is a pipe or a device, which only lld can read", path.display()));
+    }
+    Ok(())
+}
+
 fn read(path: &Path) -> Result<Vec<u8>> {
+    check_rereadable(path)?;
     fs::read(path).map_err(|error| invalid!("cannot open {}: {error}", path.display()))
 }

@@ -22,7 +22,7 @@ mod target;
 pub use command::{Class, CommandLine, CommandOption, IndexOutput, Input, InputKind, InputMode, OutputKind};
 pub use demangle::demangle;
 pub use error::LinkError;
-pub use files::{DiskFiles, Files};
+pub use files::{DiskFiles, Files, check_rereadable};
 pub use input::{Content, Digest, ElfFile, EmbeddedBitcode, InputFile, Member, ThinMember, Unit};
 pub use resolution::Resolution;
 pub use resolve::{FileKind, LinkFile, LinkedModule, MemberPlace, ModuleKey, Resolver};

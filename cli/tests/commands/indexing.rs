@@ -7,6 +7,8 @@ use crate::build::{Build, assert_says};
 #[test]
 fn a_folder_with_main_is_a_program() {
     let build = Build::compiled();
+    build.write("teapot.obj", "v 0 0 0");
+    build.run("ln", "-s nowhere dangling.o");
     assert_says(&build.ok("index ."), &["3 ThinLTO modules", "main is the root"]);
     assert_eq!(build.json("why-live format_line")["live"], false);
     assert_says(&build.ok("verify"), &["equal"]);

@@ -7,9 +7,9 @@ use std::thread;
 use std::time::Duration;
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use thindb_testkit::Producer;
+use thindb_testkit::{Producer, tools};
 
-use crate::build::{Build, LINK, PATIENCE, assert_says, attempt, strings};
+use crate::build::{Build, LINK, PATIENCE, THINDB, assert_says, attempt, strings};
 
 /// The objects that any process opens during `work`.
 fn objects_opened(build: &Build, work: impl FnOnce()) -> Vec<String> {
@@ -149,6 +149,8 @@ fn a_library_that_appears_earlier_in_the_search_path_is_noticed() {
     build.set_header_size(10);
     build.archive("first/libheader.a", &["header.o"]);
     assert_eq!(build.importers().len(), 2);
+    build.run("rm", "first/libheader.a");
+    assert_says(&build.refusal("verify"), &["first/libheader.a is gone"]);
 }
 
 #[test]
@@ -188,4 +190,52 @@ fn a_newer_database_is_refused_untouched() {
     let before = build.read(".thindb/thindb.sqlite");
     assert_says(&build.refusal("imports main.o"), &["newer thindb", "99"]);
     assert_eq!(build.read(".thindb/thindb.sqlite"), before);
+}
+
+#[test]
+fn a_moved_build_folder_does_not_answer_from_its_old_place() {
+    let build = Build::compiled();
+    build.run("mkdir", "old");
+    build.run("mv", "main.o request.o header.o old");
+    let run = |folder: &str, arguments: &str| {
+        attempt(build.thindb(arguments).current_dir(build.path().join(folder)))
+    };
+    assert_eq!(run("old", LINK).status, Some(0));
+    run("old", "daemon stop");
+    build.run("mv", "old new");
+    let answer = run("new", "why-not-imported parse_header");
+    assert_eq!(answer.status, Some(2));
+    assert_says(&answer.stderr, &["/old; its links count once they are made again"]);
+    assert_eq!(run("new", LINK).status, Some(0));
+    assert_says(&run("new", "why-not-imported parse_header").stdout, &["134 instructions"]);
+}
+
+#[test]
+fn what_comes_through_a_pipe_is_left_for_lld_to_read() {
+    for (text, option) in [("EXTERN(log_request)", "-T /dev/stdin"), ("-u log_request", "@/dev/stdin")] {
+        let build = Build::compiled();
+        let link = |linker: &str| {
+            let script = format!("echo '{text}' | {linker} {} {option}", &LINK[3..]);
+            let stderr = attempt(build.using("sh", "-c").arg(script).env_remove("THINDB_STRICT")).stderr;
+            (stderr, build.read("request.o.thinlto.bc"))
+        };
+        let (note, index) = link(&format!("{THINDB} ld"));
+        assert_says(&note, &["/dev/stdin is a pipe"]);
+        assert_eq!(index, link(tools::LLD).1);
+    }
+}
+
+#[test]
+fn index_files_get_the_mode_that_their_link_asks_for() {
+    let build = Build::linked();
+    build.run("rm", "main.o.thinlto.bc");
+    assert!(build.using("sh", "-c").arg(format!("umask 077; {THINDB} {LINK}")).status().unwrap().success());
+    assert_eq!(build.path().join("main.o.thinlto.bc").metadata().unwrap().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn an_empty_object_is_named() {
+    let build = Build::linked();
+    build.write("header.o", "");
+    assert_says(&attempt(&mut build.thindb("why-imported parse_header")).stderr, &["header.o is empty"]);
 }

@@ -223,3 +223,15 @@ fn verify_reports_an_lld_that_decides_otherwise() {
     assert_eq!(outcome.status, Some(1), "{}", outcome.stderr);
     assert_says(&outcome.stdout, &["main.o differs from lld", "request.o differs from lld"]);
 }
+
+#[test]
+fn a_caller_that_cannot_import_gets_the_flag_named() {
+    let build = Build::empty();
+    build.write("main.c", "int answer(void); int main(void) { return answer(); }");
+    build.sketch("answer", &[("answer", 2, &[])]);
+    for flags in ["-O2", "-O2 -flto"] {
+        build.compile(Producer::Clang22, "main.c", flags);
+        build.ok("ld --thinlto-index-only --entry=main main.o answer.o");
+        assert_says(&build.ok("why-not-imported answer"), &["main.o", "-flto=thin"]);
+    }
+}

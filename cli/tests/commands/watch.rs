@@ -111,3 +111,14 @@ fn with_a_folder_it_sees_new_files() {
     watch.expect("header.o joined the link");
     watch.expect(GAINED);
 }
+
+#[test]
+fn it_follows_a_symbolic_link() {
+    let build = Build::compiled();
+    build.sketch("real/target", &[("parse_header", 134, &[])]);
+    build.run("ln", "-sf real/target.o header.o");
+    build.ok(LINK);
+    let watch = Watch::start(&mut build.thindb("watch"));
+    build.sketch("real/target", &[("parse_header", 10, &[])]);
+    watch.expect(GAINED);
+}

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use bitflags::bitflags;
 use serde::{Deserialize, Serialize};
-use thindb_link::{InputFile, LinkError, Unit};
+use thindb_link::{InputFile, LinkError, Unit, check_rereadable};
 
 use super::Vanished;
 use super::keep::HeldFile;
@@ -65,12 +65,13 @@ impl Input {
         if needs.intersects(Needs::PARSED | Needs::TEXT) {
             // Taken, not borrowed: while this thread waits for an archive's members it may read another file.
             let mut buffer = BUFFER.take();
-            let opened = read_into(path, &mut buffer, &mut seen.stamp);
-            let bytes = opened.as_ref().map(|_| buffer.as_slice());
-            let bytes =
-                bytes.map_err(|error| LinkError::Invalid(format!("cannot open {}: {error}", path.display())));
+            let cannot_open = |error| LinkError::Invalid(format!("cannot open {}: {error}", path.display()));
+            let opened = check_rereadable(path)
+                .and_then(|()| read_into(path, &mut buffer, &mut seen.stamp).map_err(cannot_open));
+            let bytes = opened.as_ref().map(|_| buffer.as_slice()).map_err(LinkError::clone);
             seen.text = needs.contains(Needs::TEXT).then(|| bytes.clone().map(Arc::from));
             seen.parsed = needs.contains(Needs::PARSED).then(|| parse(path, bytes?, units));
+            seen.stamp = seen.stamp.or_else(|| Stamp::of(path));
             // Too many open files, say, is no property of the file.
             seen.is_settled = opened.is_ok() || seen.stamp.is_none();
             held = opened.ok().and_then(HeldFile::new);
@@ -148,7 +149,7 @@ impl<U> Seen<U> {
 
 /// The stamp is from before the read, so a write during it shows as a change next time.
 fn read_into(path: &Path, buffer: &mut Vec<u8>, stamp: &mut Option<Stamp>) -> io::Result<File> {
-    let file = File::open(path).inspect_err(|_| *stamp = Stamp::of(path))?;
+    let file = File::open(path)?;
     let metadata = file.metadata()?;
     *stamp = Some(Stamp::from(&metadata));
     buffer.clear();

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use thindb_bitcode::{DefinitionKind, Guid};
 use thindb_queries::{Attempt, Call, Decisions, ImportKind, Life, ModuleId, Place, Step, Verdict};
 
+use super::liveness::why_root;
 use super::names::Naming;
 use super::notes;
 use crate::debug_info;
@@ -152,7 +153,7 @@ impl Explainer<'_> {
         let only_referring = attempts.iter().filter(|attempt| matches!(attempt.verdict, Verdict::NotCalled));
         notes.extend(only_referring.map(|attempt| {
             let importer = decisions.module_name(attempt.importer);
-            format!("{importer} refers to {name} without calling it, which imports only true variables")
+            format!("{importer} only takes the address of {name}, and a function or an alias is imported only for a call")
         }));
         if attempts.is_empty() && !copies.is_empty() && notes::about_link(decisions).is_none() {
             notes.push(self.why_unreached(&name, into));
@@ -166,13 +167,15 @@ impl Explainer<'_> {
         let is_dead = matches!(decisions.life(self.guid), Life::Dead);
         let is_foreign = |user: &Place| copies.iter().all(|copy| copy.module != user.module);
         let mut users = decisions.users(self.guid).into_iter().filter(is_foreign);
-        let dead_user =
-            users.find(|&user| !decisions.is_live(user) && into.is_none_or(|into| into == user.module));
-        match (into, dead_user) {
+        match (into, users.find(|&user| into.is_none_or(|into| into == user.module))) {
             (Some(into), _) if decisions.place(into, self.guid).is_some() => {
                 format!("{} has its own definition of {name}", decisions.module_name(into))
             }
-            (_, Some(user)) => {
+            (_, Some(user)) if !decisions.is_thin(user.module) => {
+                let module = decisions.module_name(user.module);
+                format!("{module} uses {name}, but is built for full LTO; compile it with -flto=thin")
+            }
+            (_, Some(user)) if !decisions.is_live(user) => {
                 let (user, module) = (decisions.place_name(user), decisions.module_name(user.module));
                 format!("{user} in {module} uses {name}, but is dead, and dead code imports nothing")
             }
@@ -183,7 +186,14 @@ impl Explainer<'_> {
                     decisions.module_name(into)
                 )
             }
-            (None, _) => format!("every module that uses {name} has its own definition of it"),
+            (None, _) => match decisions.life(self.guid) {
+                Life::Live { chain, is_root_preserved } if chain.len() == 1 => format!(
+                    "no other ThinLTO module uses {name}, which is kept because {}; \
+                     only code compiled with -flto=thin imports anything",
+                    why_root(self.subject, decisions, chain[0], is_root_preserved)
+                ),
+                _ => format!("no ThinLTO module uses {name} without having its own definition of it"),
+            },
         }
     }
 }

@@ -62,7 +62,7 @@ fn edge_kind(decisions: &Decisions, user: Place, target: Guid) -> EdgeKind {
     }
 }
 
-fn why_root(subject: &Subject<'_>, decisions: &Decisions, root: Place, is_preserved: bool) -> String {
+pub fn why_root(subject: &Subject<'_>, decisions: &Decisions, root: Place, is_preserved: bool) -> String {
     match decisions.definition(root).symbol().filter(|_| is_preserved) {
         Some(symbol) => subject.resolver.why_preserved(decisions.rank(root.module), symbol),
         None => "the compiler marks it live, as it does constructor lists and whatever is `used`".into(),

@@ -46,16 +46,15 @@ impl Watcher {
         if links.iter_mut().filter_map(|link| link.inputs.take_has_new_paths().then_some(())).count() == 0 {
             return false;
         }
+        let paths = || links.iter().flat_map(|link| link.inputs.paths());
+        let targets: Vec<PathBuf> =
+            paths().filter(|path| path.is_symlink()).flat_map(Path::canonicalize).collect();
         let mut wanted: HashSet<&Path> = HashSet::new();
         self.names.clear();
-        self.wants_new_files = false;
-        for link in &links {
-            let is_indexed = !link.indexed_paths().is_empty();
-            self.wants_new_files |= is_indexed;
-            for path in link.inputs.paths() {
-                wanted.extend(if is_indexed && path.is_dir() { Some(path) } else { path.parent() });
-                self.names.extend(path.file_name().map(OsString::from));
-            }
+        self.wants_new_files = links.iter().any(|link| !link.indexed_paths().is_empty());
+        for path in paths().chain(targets.iter().map(PathBuf::as_path)) {
+            wanted.extend(if self.wants_new_files && path.is_dir() { Some(path) } else { path.parent() });
+            self.names.extend(path.file_name().map(OsString::from));
         }
         for (folder, _) in self.folders.extract_if(|folder, _| !wanted.contains(folder.as_path())) {
             self.notify.as_mut().map(|notify| notify.unwatch(&folder));

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::{fs, io, mem};
 
 use crate::error::{Result, invalid};
+use crate::files::check_rereadable;
 
 /// Deeper than any build nests them, so only a cycle gets here.
 const MAX_DEPTH: usize = 64;
@@ -41,7 +42,9 @@ fn is_bare_plugin_option(argument: &OsStr) -> bool {
 /// An argument that names no existing file stays as it is.
 fn read(argument: &OsStr, directory: &Path) -> Result<Option<Vec<OsString>>> {
     let Some(name) = argument.as_bytes().strip_prefix(b"@") else { return Ok(None) };
-    let bytes = match fs::read(directory.join(OsStr::from_bytes(name))) {
+    let path = directory.join(OsStr::from_bytes(name));
+    check_rereadable(&path)?;
+    let bytes = match fs::read(path) {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(invalid!("cannot read the response file: {error}")),
