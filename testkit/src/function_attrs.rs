@@ -87,6 +87,7 @@ impl Oracle<'_> {
         let last = text::claims(&self.optimised(&self.merged(self.modules.iter().rev())?, &[BOTTOM_UP])?);
         let assuming = probes::assuming_results(&inferred, &reported);
         let returned = text::claims(&self.optimised(&assuming, &[RESULTS])?);
+        let assuming = probes::assuming_arguments(&assuming, &reported);
         let visible = Vec::from_iter(self.visible.iter().cloned()).join("\n");
         fs::write(self.directory.join("visible.txt"), visible)?;
         let passed =
@@ -103,10 +104,16 @@ impl Oracle<'_> {
                 let is_allowed = match key.split(' ').next() {
                     Some("return") => allows(first) || allows(&returned[name]),
                     Some("argument") if self.visible.contains(name) || escaping.contains(name) => false,
-                    Some("argument") => passed.get(&probes::witness(name, key)).is_some_and(|witness| {
-                        let seen = witness.get("argument 0 value");
-                        witness.contains_key(text::NEVER_CALLED) || seen.is_some_and(|it| it.implies(claim))
-                    }),
+                    Some("argument") => {
+                        let prefix = probes::witnesses(name, key);
+                        let witnesses =
+                            passed.range(prefix.clone()..).take_while(|(it, _)| it.starts_with(&prefix));
+                        witnesses.map(|(_, witness)| witness).all(|witness| {
+                            let seen = witness.get("argument 0 value");
+                            witness.contains_key(text::NEVER_CALLED)
+                                || seen.is_some_and(|it| it.implies(claim))
+                        })
+                    }
                     _ => allows(first) && allows(last),
                 };
                 verdict.too_strong.extend((!is_allowed).then(|| format!("{name}: {key} {claim:?}")));

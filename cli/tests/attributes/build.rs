@@ -87,12 +87,15 @@ impl Program {
         list.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
     }
 
-    /// Fails if a fact is stronger than the oracle's.
-    pub fn judged(&self, options: &str) -> Verdict {
+    pub fn oracle(&self, options: &str) -> Oracle<'_> {
         let directory = self.project.path();
         let visible = visible_symbols(&self.link(options), &directory.join("app")).unwrap();
-        let verdict =
-            Oracle { directory, modules: &self.objects, visible }.judge(&self.json("--all")).unwrap();
+        Oracle { directory, modules: &self.objects, visible }
+    }
+
+    /// Fails if a fact is stronger than the oracle's.
+    pub fn judged(&self, options: &str) -> Verdict {
+        let verdict = self.oracle(options).judge(&self.json("--all")).unwrap();
         assert_eq!(verdict.too_strong, [""; 0]);
         verdict
     }

@@ -1,5 +1,6 @@
 //! Facts that have to be found.
 
+use serde_json::json;
 use thindb_testkit::Producer;
 
 use crate::build::{Program, THIN};
@@ -48,7 +49,7 @@ fn a_fact_must_hold_in_every_odr_copy() {
 #[test]
 fn arguments_come_from_all_callers() {
     let program = Program::of_case("all-callers-known", "lib.c main.c other.c");
-    let expected = serde_json::json!([["nonnull"], ["range(i32 2, 6)"], ["range(i32 3, 4)"]]);
+    let expected = json!([["nonnull"], ["range(i32 2, 6)"], ["range(i32 3, 4)"]]);
     assert_eq!(program.json("pick")["arguments"], expected);
     assert_eq!(program.facts("escaped", "/arguments/0"), "");
     program.judged("");
@@ -72,7 +73,7 @@ fn arguments_are_forwarded_through_cycles_and_dead_callers_do_not_count() {
         ("main.c", "int a(int, int); int dead(void) { return a(99, 1); } int main() { return a(4, 9); }"),
     ]);
     for function in ["a", "b"] {
-        assert_eq!(program.json(function)["arguments"], serde_json::json!([["range(i32 -1, 5)"], []]));
+        assert_eq!(program.json(function)["arguments"], json!([["range(i32 -1, 5)"], []]));
     }
     program.judged("");
 }
@@ -121,4 +122,19 @@ fn a_module_without_a_summary_is_read_too() {
     program.objects.push("bare.o".into());
     program.record("-u get");
     assert_eq!(program.facts("get", "/function"), format!("{ALL_PROMISES} memory(argmem: read)"));
+}
+
+#[test]
+fn the_oracle_refuses_false_facts() {
+    let program = Program::of_case("all-callers-known", "lib.c main.c other.c");
+    let mut listing = program.json("--all");
+    let [pick, escaped, ..] = &mut listing["functions"].as_array_mut().unwrap()[..] else {
+        panic!("too few functions")
+    };
+    pick["function"] = json!(["memory(none)"]);
+    pick["return"] = json!(["range(i32 -1, 9)"]);
+    pick["parameters"][0] = json!(["captures(none)"]);
+    pick["arguments"][1] = json!(["range(i32 2, 5)"]);
+    escaped["arguments"][0] = json!(["range(i32 1, 2)"]);
+    assert_eq!(program.oracle("").judge(&listing).unwrap().too_strong.len(), 5);
 }

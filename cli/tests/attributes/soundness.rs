@@ -109,3 +109,32 @@ fn a_file_without_code_may_do_anything() {
     program.record("");
     assert_eq!(program.facts("leaf", "/arguments/0"), "");
 }
+
+#[test]
+fn an_unknown_instruction_may_do_anything() {
+    // The reader knows nothing of Windows exceptions.
+    let funclet = "declare i32 @leaf(i32)
+        declare i32 @__CxxFrameHandler3(...)
+        define void @odd() personality ptr @__CxxFrameHandler3 {
+          invoke i32 @leaf(i32 3) to label %done unwind label %pad
+        pad:
+          %token = cleanuppad within none []
+          cleanupret from %token unwind to caller
+        done:
+          ret void
+        }";
+    let mut program = Program::of(&[LEAF, MAIN]);
+    program.set("odd.ll", funclet, "-O0 -flto=thin");
+    program.record("");
+    assert_eq!(program.facts("odd", "/function"), "");
+    assert!(program.text("odd").contains("has code that cannot be read"));
+    assert_eq!(program.facts("leaf", "/arguments/0"), "");
+}
+
+#[test]
+fn an_alias_has_the_facts_of_its_function_unless_it_can_be_replaced() {
+    let aliases =
+        "int twin(int) __attribute__((alias(\"leaf\"))), soft(int) __attribute__((weak, alias(\"leaf\")));";
+    let program = Program::of(&[(LEAF.0, &format!("{} {aliases}", LEAF.1)), MAIN]);
+    assert!(knows_memory(&program, "twin") && !knows_memory(&program, "soft"));
+}

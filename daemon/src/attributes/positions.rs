@@ -3,7 +3,7 @@
 use anyhow::Result;
 use thindb_bitcode::Container;
 use thindb_bitcode::ir::Ir;
-use thindb_bitcode::metadata::{Metadata, MetadataId};
+use thindb_bitcode::metadata::{File, Metadata, MetadataId};
 use thindb_queries::attributes::Site;
 
 use crate::protocol::Position;
@@ -21,8 +21,16 @@ pub fn positions(bytes: &[u8], sites: &[&Site]) -> Result<Vec<Option<Position>>>
             let location =
                 body.as_ref()?.instruction(site.instruction? as usize).location.filter(|it| it.line != 0)?;
             let file = metadata.file_of(MetadataId(location.scope))?;
-            Some(Position { file: String::from_utf8_lossy(file.name).into_owned(), line: location.line })
+            Some(Position { file: path(file), line: location.line })
         }));
     }
     Ok(positions)
+}
+
+/// As the compiler was given it, without any `..` in an absolute path.
+fn path(file: File<'_>) -> String {
+    match file.name {
+        [b'/', ..] => file.path().display().to_string(),
+        name => String::from_utf8_lossy(name).into_owned(),
+    }
 }

@@ -1,12 +1,11 @@
 //! What a module does not know about the functions that it names, and the two uses of that in a link.
 
-use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use thindb_bitcode::{FunctionFlags, Guid};
+use thindb_bitcode::{FunctionFlags, Guid, GuidMap};
 
 use super::facts::{Effects, Facts, Memory, Promises};
 use super::local::{Binding, Stated, Traits};
-use super::program::{Attributes, unescaped};
+use super::program::Attributes;
 use crate::{Decisions, Import, ImportKind, Imports};
 
 /// The solved facts of one function, less those that one module states.
@@ -44,8 +43,7 @@ impl Attributes {
             let function = self.functions[self.aliasee(number as usize).unwrap_or(number as usize)];
             function.membership(&self.db).filter(|it| it.signature == symbol.signature)?;
             let stated = &module.facts.statements[symbol.stated as usize];
-            let guid = Guid::of(unescaped(&symbol.name));
-            Some(gain(guid, symbol.binding == Binding::Declared, stated, self.facts(function)?))
+            Some(gain(symbol.guid, symbol.binding == Binding::Declared, stated, self.facts(function)?))
         })
     }
 
@@ -69,7 +67,7 @@ impl Attributes {
         declaring: &Decisions,
     ) -> [Vec<Imports>; N] {
         let by_guid = |rank| self.gains(rank).map(|gain| (gain.guid, strictest_policy(&gain))).collect();
-        let gains: Vec<HashMap<Guid, DeclarationPolicy>> = (0..self.modules.len()).map(by_guid).collect();
+        let gains: Vec<GuidMap<DeclarationPolicy>> = (0..self.modules.len()).map(by_guid).collect();
         let mut results = policies.map(|_| Vec::new());
         for (rank, &module) in declaring.modules().iter().enumerate() {
             let imports = declaring.imports(module).all();

@@ -16,6 +16,7 @@ use std::ops::Range;
 use bitflags::bitflags;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
+use thindb_bitcode::Guid;
 
 use super::facts::{ByteRanges, Effects, Facts, Handling, Known, Memory};
 
@@ -32,6 +33,8 @@ pub struct LocalFacts {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Symbol {
     pub name: BString,
+    /// Of the name alone, so it means nothing for a local.
+    pub guid: Guid,
     /// The position among the module's globals.
     pub global: u32,
     pub binding: Binding,

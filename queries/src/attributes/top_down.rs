@@ -58,11 +58,10 @@ pub fn calls_of(
         let Some(received) = received else { continue };
         for copy in caller.copies(db) {
             let body = copy.body();
-            let Some(&slot) = body.callees.iter().find(|&&it| copy.module.functions[it as usize].0 == callee)
-            else {
-                continue;
-            };
-            for call in body.calls.iter().filter(|call| call.callee == Callee::Slot(slot)) {
+            let is_callee = |slot: u32| copy.module.functions[slot as usize].0 == callee;
+            for call in
+                body.calls.iter().filter(|call| matches!(call.callee, Callee::Slot(slot) if is_callee(slot)))
+            {
                 let on_site = &copy.module.facts.statements[call.stated as usize];
                 values.clear();
                 values.extend(body.arguments_of(call).iter().enumerate().map(|(position, argument)| {

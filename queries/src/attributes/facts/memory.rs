@@ -58,8 +58,10 @@ impl Memory {
 
     /// What happens in any of `locations`.
     pub fn access(self, locations: Self) -> Access {
-        let within = self & locations;
-        Access::all().iter().filter(|&access| within.intersects(Self::everywhere(access))).collect()
+        let within = (self & locations).0;
+        Access::from_bits_retain(
+            u8::from(within & !Self::WRITES.0 != 0) | u8::from(within & Self::WRITES.0 != 0) << 1,
+        )
     }
 
     pub fn limited_to(self, access: Access) -> Self {
