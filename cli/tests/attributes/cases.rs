@@ -138,3 +138,20 @@ fn the_oracle_refuses_false_facts() {
     escaped["arguments"][0] = json!(["range(i32 1, 2)"]);
     assert_eq!(program.oracle("").judge(&listing).unwrap().too_strong.len(), 5);
 }
+
+/// The shape of libgit2's `mark_tree_uninteresting`, whose range LLVM loses in the loop. `error` only ever holds
+/// -1, 0, what `open_tree` returns, or what `walk` itself does, so it stays within [-7, 0].
+#[test]
+fn a_range_survives_a_loop_and_recursion() {
+    let walk = "int open_tree(int), more(void);
+        int walk(int n) {
+          int error = open_tree(n);
+          for (int kind; (kind = more());) {
+            if (kind == 1 && (error = walk(n + 1)) < 0) break;
+            if (kind == 2) { if (more()) return -1; error = 0; }
+          }
+          return error;
+        }";
+    let program = Program::of(&[("open.c", "int open_tree(int n) { return n ? -7 : 0; }"), ("walk.c", walk)]);
+    assert_eq!(program.facts("walk", "/return"), "range(i32 -7, 1)");
+}

@@ -17,6 +17,8 @@ use crate::programs::Program;
 use crate::{Thindb, tools};
 
 const REPETITIONS: usize = 5;
+/// Beyond the oracle. The test `a_range_survives_a_loop_and_recursion` shows why it holds.
+const REASONED: [&str; 1] = ["mark_tree_uninteresting: return value"];
 const PROGRAM_RUNS: usize = 101;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -120,7 +122,9 @@ impl Bench<'_> {
             )?;
         }
         writeln!(report, "The rest are listed in {}.\n", missed.display())?;
-        ensure!(strong == 0, "stronger than the oracle:\n{}", verdict.too_strong.join("\n"));
+        let mut unproven = verdict.too_strong;
+        unproven.retain(|fact| !REASONED.iter().any(|reasoned| fact.starts_with(reasoned)));
+        ensure!(unproven.is_empty(), "stronger than the oracle:\n{}", unproven.join("\n"));
         Ok(())
     }
 
