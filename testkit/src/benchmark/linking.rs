@@ -126,7 +126,7 @@ impl Race {
             self.scratch.join("edited.ll"),
             format!("{}\n!edit.{percentile} = !{{}}\n", code.join("\n")),
         )?;
-        run("opt-22", &["--thinlto-bc", "edited.ll", "-o", member])?;
+        run("opt-22", &["--module-summary", "--module-hash", "edited.ll", "-o", member])?;
         run(tools::LLVM_AR, &["r", &copy, member]).map(drop)
     }
 
