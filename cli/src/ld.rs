@@ -34,6 +34,8 @@ struct Link {
     declarations: Option<DeclarationPolicy>,
     slots: Slots,
     client: Client,
+    /// Whether to look at lld even for index files.
+    checks_lld: bool,
     /// The keys of the backends that have run, in any attempt.
     ran: Vec<Fingerprint>,
 }
@@ -61,8 +63,15 @@ fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<
     let (settings, slots) = (setup::settings()?, setup::slots(Some(&command), jobserver));
     let declarations = setup::declaration_policy()?;
     let outcome = folder(&command).map_err(Failure::Other).and_then(|folder| {
-        let mut link =
-            Link { command, settings, declarations, slots, client: Client::new(folder), ran: Vec::new() };
+        let mut link = Link {
+            command,
+            settings,
+            declarations,
+            slots,
+            client: Client::new(folder),
+            checks_lld: setup::wants_reproducer(),
+            ran: Vec::new(),
+        };
         let settled =
             (1..MOST_ATTEMPTS).map(|_| link.attempt()).find(|it| !matches!(it, Err(Failure::Changed(_))));
         settled.unwrap_or_else(|| link.attempt())
@@ -88,7 +97,10 @@ impl Link {
         let command = &self.command;
         let runs_backends = command.index_output().is_none()
             || command.value("lto-obj-path").is_some_and(|it| !it.is_empty());
-        let (tools, scratch) = setup::tools(self.client.folder(), &self.settings, runs_backends);
+        let (tools, scratch) = match runs_backends || self.checks_lld {
+            true => setup::tools(self.client.folder(), &self.settings, runs_backends),
+            false => (Tools::Unchecked, None),
+        };
         let toolchain = if let Tools::Ready(setup) = &tools { Some(setup.toolchain.clone()) } else { None };
         let arguments = command.arguments().iter().cloned().map(OsText).collect();
         let request = Request::Link {
@@ -109,6 +121,10 @@ impl Link {
         };
         match linked {
             Linked::Current => {}
+            Linked::CheckLld => {
+                self.checks_lld = true;
+                return self.attempt();
+            }
             Linked::Planned { plan, ticket } => self.perform(runner(plan)?, Some(ticket))?,
             Linked::Indexed { objects_list, plan } => {
                 plan.map_or(Ok(()), |plan| self.perform(runner(plan)?, None))?;

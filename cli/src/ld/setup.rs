@@ -40,7 +40,7 @@ pub fn tools(folder: &Folder, settings: &Settings, runs_backends: bool) -> (Tool
     let lld = Lld::find().and_then(|lld| Tool::of_lld(&lld, folder.path()));
     let other_lld = lld.as_ref().ok().map(|lld| lld.major_version).filter(|&it| it != MODELLED_VERSION);
     let prepare = || {
-        ensure!(variable("LLD_REPRODUCE").is_none(), "only lld can honour LLD_REPRODUCE");
+        ensure!(!wants_reproducer(), "only lld can honour LLD_REPRODUCE");
         lld.iter().try_for_each(|lld| lld.check_version("lld"))?;
         if !runs_backends {
             return Ok((Tools::None, None));
@@ -50,6 +50,10 @@ pub fn tools(folder: &Folder, settings: &Settings, runs_backends: bool) -> (Tool
         Ok((Tools::Ready(Box::new(setup)), Some(scratch)))
     };
     prepare().unwrap_or_else(|error| (Tools::Unfit { cause: format!("{error:#}"), other_lld }, None))
+}
+
+pub fn wants_reproducer() -> bool {
+    variable("LLD_REPRODUCE").is_some()
 }
 
 /// Call this before opening any file.

@@ -235,3 +235,15 @@ fn a_caller_that_cannot_import_gets_the_flag_named() {
         assert_says(&build.ok("why-not-imported answer"), &["main.o", "-flto=thin"]);
     }
 }
+
+#[test]
+fn an_older_lld_gets_the_index_files_of_its_own_bitcode() {
+    let build = Build::empty();
+    build.write("main.c", "int main(void) { return 0; }");
+    build.compile(Producer::Clang19, "main.c", "-O2 -flto=thin");
+    let mut link = build.thindb("ld --thinlto-index-only --entry=main main.o");
+    let link = attempt(link.env("THINDB_LLD", "ld.lld-19").env_remove("THINDB_STRICT"));
+    assert_says(&link.stderr, &["lld 19", "22"]);
+    build.run(Producer::Clang19.program(), "-c -x ir main.o -fthinlto-index=main.o.thinlto.bc -o native.o");
+    assert_says(&build.refusal("imports main.o"), &["lld 19"]);
+}

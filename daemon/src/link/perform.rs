@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use thindb_backend::plan::{Identity, Keyed, identities};
-use thindb_backend::{Cache, Failure, Fingerprint, Plan, Runner, Scratch};
+use thindb_backend::{Cache, Failure, Fingerprint, MODELLED_VERSION, Plan, Runner, Scratch};
 use thindb_bitcode::LtoKind;
 use thindb_link::LinkError;
 
@@ -101,7 +101,7 @@ impl Link {
         let setup = &match tools {
             Tools::Ready(setup) => setup,
             Tools::Unfit { cause, .. } => bail!(cause),
-            Tools::None => return Ok(None),
+            Tools::Unchecked | Tools::None => return Ok(None),
         };
         let output = self.backends.build.current_output(self.ticket(setup)?).cloned();
         let (subject, plans) = self.for_planning(shared)?;
@@ -149,7 +149,8 @@ impl Link {
         shared: &Shared,
     ) -> Result<Linked, Failure> {
         let setup = match tools {
-            Tools::None => None,
+            Tools::Unchecked if !self.needs_modelled_lld() => return Ok(Linked::CheckLld),
+            Tools::Unchecked | Tools::None => None,
             Tools::Ready(setup) => Some(setup),
             Tools::Unfit { cause, .. } => return Err(Failure::Unsupported(cause)),
         };
@@ -186,6 +187,13 @@ impl Link {
         };
         self.backends.live = Some(setup);
         Ok(linked)
+    }
+
+    /// Whether some module is too new for any older lld.
+    fn needs_modelled_lld(&self) -> bool {
+        let release = format!("{MODELLED_VERSION}.");
+        let modules = self.resolver.iter().flat_map(|resolver| resolver.modules());
+        modules.map(|linked| &linked.module().producer).any(|producer| producer.starts_with(&release))
     }
 
     /// Covers all that the output depends on, except the files that only a plan can name.

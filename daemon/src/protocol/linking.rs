@@ -8,6 +8,8 @@ use thindb_backend::{Fingerprint, OsText, Plan, Reclaimed, Toolchain};
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tools {
+    /// For index files, and without having looked at lld, which takes longer than a small thin link.
+    Unchecked,
     /// Enough for index files.
     #[default]
     None,
@@ -52,6 +54,8 @@ pub enum Linked {
         plan: Box<Plan>,
         ticket: Fingerprint,
     },
+    /// The bitcode may be meant for an older lld. The client asks again, with other tools than [`Tools::Unchecked`].
+    CheckLld,
     /// The output is what the link would give, and has been touched.
     Current,
     /// An input changed during the request.
