@@ -3,6 +3,7 @@
 mod build;
 mod daemon;
 mod example;
+mod formats;
 mod indexing;
 mod names;
 mod persistence;
