@@ -22,7 +22,12 @@ pub const OPT: &str = "opt-22";
 const BOTTOM_UP: &str = "-passes=inferattrs,function-attrs";
 /// The first gives up on ranges that grow in many steps, and the second on loops.
 const RESULTS: &str = "-passes=function(sccp,correlated-propagation)";
-const ARGUMENTS: [&str; 2] = ["-passes=internalize,ipsccp", "-internalize-public-api-file=visible.txt"];
+/// For a naked function, `ipsccp` takes the range on the call instead of working out its own.
+const ARGUMENTS: [&str; 3] = [
+    "-passes=forceattrs,internalize,ipsccp",
+    "-force-attribute=naked",
+    "-internalize-public-api-file=visible.txt",
+];
 
 pub struct Oracle<'a> {
     pub directory: &'a Path,
@@ -104,6 +109,7 @@ impl Oracle<'_> {
                 let is_allowed = match key.split(' ').next() {
                     Some("return") => allows(first) || allows(&returned[name]),
                     Some("argument") if self.visible.contains(name) || escaping.contains(name) => false,
+                    Some("argument") if allows(&stated[name]) => true,
                     Some("argument") => {
                         let prefix = probes::witnesses(name, key);
                         let witnesses =

@@ -155,3 +155,15 @@ fn a_range_survives_a_loop_and_recursion() {
     let program = Program::of(&[("open.c", "int open_tree(int n) { return n ? -7 : 0; }"), ("walk.c", walk)]);
     assert_eq!(program.facts("walk", "/return"), "range(i32 -7, 1)");
 }
+
+/// The shape of libgit2's `validate_component`. LLVM adds `flags != 0` to the range, and then has to round it to
+/// another one. The only call passes on the caller's own parameter, which is 0 or -513.
+#[test]
+fn a_forwarded_range_survives_a_comparison() {
+    let program = Program::of(&[
+        ("inner.c", "int inner(int flags) { return flags & 4; }"),
+        ("outer.c", "int inner(int); int outer(int flags) { return flags ? inner(flags) + 1 : 0; }"),
+        ("main.c", "int outer(int); int main() { return outer(0) + outer(-513); }"),
+    ]);
+    assert_eq!(program.facts("inner", "/arguments/0"), "range(i32 -513, 1)");
+}

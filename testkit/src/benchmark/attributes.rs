@@ -17,8 +17,8 @@ use crate::programs::Program;
 use crate::{Thindb, tools};
 
 const REPETITIONS: usize = 5;
-/// Beyond the oracle. The test `a_range_survives_a_loop_and_recursion` shows why it holds.
-const REASONED: [&str; 1] = ["mark_tree_uninteresting: return value"];
+/// Beyond the oracle. The tests of `attrs` show why these hold.
+const REASONED: [&str; 2] = ["mark_tree_uninteresting: return value", "validate_component: argument 2"];
 const PROGRAM_RUNS: usize = 101;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
