@@ -156,8 +156,7 @@ fn a_range_survives_a_loop_and_recursion() {
     assert_eq!(program.facts("walk", "/return"), "range(i32 -7, 1)");
 }
 
-/// The shape of libgit2's `validate_component`. LLVM adds `flags != 0` to the range, and then has to round it to
-/// another one. The only call passes on the caller's own parameter, which is 0 or -513.
+/// The only call passes on the caller's own parameter, which is 0 or -513.
 #[test]
 fn a_forwarded_range_survives_a_comparison() {
     let program = Program::of(&[

@@ -17,8 +17,8 @@ use crate::programs::Program;
 use crate::{Thindb, tools};
 
 const REPETITIONS: usize = 5;
-/// Beyond the oracle. The tests of `attrs` show why these hold.
-const REASONED: [&str; 2] = ["mark_tree_uninteresting: return value", "validate_component: argument 2"];
+/// Beyond the oracle. The test `a_range_survives_a_loop_and_recursion` shows why it holds.
+const REASONED: [&str; 1] = ["mark_tree_uninteresting: return value"];
 const PROGRAM_RUNS: usize = 101;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -130,7 +130,8 @@ impl Bench<'_> {
 
     fn time(&self, report: &mut impl Write) -> Result<()> {
         let mut passes = Command::new("sh");
-        let script = format!("{LLVM_LINK} \"$@\" | {OPT} -passes=function-attrs,ipsccp -o merged.bc");
+        let script =
+            format!("{LLVM_LINK} \"$@\" | {OPT} '-passes=cgscc(function-attrs),ipsccp' -o merged.bc");
         passes.args(["-c", &script, "sh"]).args(&self.modules).current_dir(self.directory);
         let baseline = cost::of_command(&passes, || Ok(()))?;
         writeln!(report, "| | Time | Speed-up |\n|---|--:|--:|")?;
