@@ -44,18 +44,18 @@ int main(int, char **argv) {
 """
 
 
-def words(*command):
+def words(*command: str | pathlib.Path) -> list[str]:
     return subprocess.check_output(command, text=True).split()
 
 
-def every_name():
+def every_name() -> list[str]:
     header = pathlib.Path(words("llvm-config-22", "--includedir")[0], "llvm/IR/RuntimeLibcalls.inc")
     table = header.read_text().split("RuntimeLibcallImplNameTableStorage[] =")[1].split(";")[0]
     # Names that start with `#` are ARM64EC's spellings of the others.
     return sorted(set(re.findall(r'"([^#"][^"]*)\\0"', table)))
 
 
-def main():
+def main() -> None:
     lists = collections.defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         source, program = pathlib.Path(folder, "list.cpp"), pathlib.Path(folder, "list")
@@ -69,16 +69,17 @@ def main():
             lists[first].append(pattern)
 
     print("# Written by tools/libcalls.py from LLVM 22's LTO::getRuntimeLibcallSymbols.")
-    print("# `= LETTER PATTERN…` names a family of triples. `: LETTERS` starts the names that just those families have.")
+    print("# `= LETTER PATTERN…` names a family of triples.", end=" ")
+    print("`: LETTERS` starts the names that just those families have.")
     targets = dict(zip(string.ascii_lowercase, lists))
     for letter, names in targets.items():
         print("=", letter, *lists[names])
     groups = collections.defaultdict(list)
     for name in every_name():
         groups["".join(letter for letter, names in targets.items() if name in names)].append(name)
-    for letters, names in sorted(groups.items(), reverse=True):
+    for letters, group in sorted(groups.items(), reverse=True):
         print(f": {letters}".strip())
-        print(textwrap.fill(" ".join(names), 110, break_on_hyphens=False))
+        print(textwrap.fill(" ".join(group), 110, break_on_hyphens=False))
 
 
 main()
