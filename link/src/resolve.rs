@@ -119,6 +119,11 @@ impl Resolver {
         link.files.iter().zip(link.timeline.files.iter().map(|file| file.position.is_some()))
     }
 
+    /// A pattern in a script that would not match a copy of a file under another path.
+    pub fn file_pattern(&self) -> Option<&str> {
+        self.outcome.link.file_pattern.as_deref()
+    }
+
     /// Whether a bitcode module's definition wins.
     pub fn prevails_in_bitcode(&self, name: &[u8]) -> bool {
         let link = &self.outcome.link;

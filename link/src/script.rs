@@ -26,6 +26,8 @@ pub(crate) enum Command {
         if_provided: Option<BString>,
     },
     Versions(Vec<VersionNode>),
+    /// A pattern that picks input sections by the whole path of their file.
+    PickFile(BString),
     /// `SECTIONS` without `INSERT`.
     ReplaceLayout,
 }

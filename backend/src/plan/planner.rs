@@ -106,6 +106,11 @@ impl Planner {
             (Vec::new(), FinalLink { merged_object: path.map(Into::into), ..FinalLink::default() })
         } else if command.flag("lto-obj-path") {
             return Err(Failure::Unsupported("only lld saves its objects under --lto-obj-path".into()));
+        } else if let Some(pattern) = resolver.file_pattern() {
+            // The final link reads archive members and the backends' objects under other paths.
+            return Err(Failure::Unsupported(format!(
+                "a script picks files by their whole path, as in {pattern}"
+            )));
         } else {
             (self.plan_thin_modules(&context)?, final_link::plan(request))
         };

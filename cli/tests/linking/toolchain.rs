@@ -96,3 +96,15 @@ fn a_bad_setting_is_an_error() {
     build.set("THINDB_CACHE_SIZE", "plenty");
     assert!(fail(&mut build.linker("main.o value.o")).contains("THINDB_CACHE_SIZE is plenty"));
 }
+
+#[test]
+fn a_script_that_picks_files_by_path_goes_to_lld() {
+    let build = Build::simple();
+    let script = |pattern: &str| {
+        format!("SECTIONS {{ .fast : {{ KEEP({pattern}(.text.fast)) }} }} INSERT AFTER .text;")
+    };
+    build.write("layout.ld", script("libfast.a:*"));
+    assert_handed_over(&build, "main.o value.o -Wl,-T,layout.ld", "libfast.a:*");
+    build.write("layout.ld", script("*libfast.a:*"));
+    build.check("main.o value.o -Wl,-T,layout.ld", "1");
+}

@@ -33,6 +33,7 @@ pub(super) struct Link {
     pub exports_everything: bool,
     pub allows_duplicates: bool,
     pub export_rules: ExportRules,
+    pub file_pattern: Option<String>,
     pub undefined_globs: Vec<Glob>,
     /// The sections that a `__start_` or `__stop_` symbol names.
     pub bounded_sections: HashSet<BString>,
@@ -67,6 +68,10 @@ impl Link {
             allows_duplicates: command.flag("allow-multiple-definition")
                 || command.values("z").any(|it| it == b"muldefs"),
             export_rules: ExportRules::new(command, export_files, &script)?,
+            file_pattern: script.iter().find_map(|command| match command {
+                crate::script::Command::PickFile(pattern) => Some(pattern.to_string()),
+                _ => None,
+            }),
             names,
             listings,
             files,

@@ -1,6 +1,6 @@
 //! Walks `SECTIONS`, `MEMORY` and `PHDRS` for the symbols in them.
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::lexer::Mode;
 use super::{Command, Parser};
@@ -98,12 +98,33 @@ impl Parser<'_> {
                 _ if self.assignment(token)? => {}
                 b"BYTE" | b"SHORT" | b"LONG" | b"QUAD" | b"FILL" => self.parenthesized_expression()?,
                 b"INCLUDE" => return Err(unmodelled!("INCLUDE within SECTIONS is not modelled")),
-                // Input section patterns name no symbols.
-                _ if self.lexer.peek()? == b"(" => self.skip_parentheses()?,
-                _ => {}
+                _ => self.input_sections(token.into())?,
             }
         }
         Ok(())
+    }
+
+    /// Patterns name no symbols, but may name files. Any word that can be one counts.
+    fn input_sections(&mut self, mut word: BString) -> Result<()> {
+        let mut depth = 0usize;
+        loop {
+            let opens = self.lexer.peek()? == b"(";
+            let is_keyword = word.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
+            let is_path = word.find_byteset(":/").is_some() || word.ends_with(b".o") || word.ends_with(b".a");
+            match &word[..] {
+                b"(" => depth += 1,
+                b")" => depth = depth.saturating_sub(1),
+                [b'*', ..] => {}
+                _ if is_path || !is_keyword && (opens || depth == 0) => {
+                    self.commands.push(Command::PickFile(word.clone()))
+                }
+                _ => {}
+            }
+            if depth == 0 && (!opens || word == ")") {
+                return Ok(());
+            }
+            word = self.lexer.next()?.into();
+        }
     }
 
     /// The regions, segments and filler after the closing brace.
