@@ -4,12 +4,14 @@
 //! |---|---|---|
 //! | Key each backend, and describe the missing ones and the final link | `plan` | The daemon |
 //! | Run backends into the cache | `runner` | `thindb-ld`, or the daemon to get ahead of it |
+//! | Or send them to other machines | `distributor` | `thindb-ld` |
 //! | Link the objects | `perform` | `thindb-ld` |
 //!
 //! A [`Plan`] is plain data, and all that passes between the steps.
 
 mod bytes;
 mod cache;
+mod distributor;
 mod elf;
 mod failure;
 mod fingerprint;
@@ -26,6 +28,8 @@ mod toolchain;
 
 pub use bytes::Bytes;
 pub use cache::{Cache, Reclaimed};
+pub use distributor::Distributor;
+pub use distributor::batch::{Batch, Compilation};
 pub use failure::Failure;
 pub use fingerprint::Fingerprint;
 pub use lld::{Lld, MODELLED_VERSION};

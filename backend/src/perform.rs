@@ -53,7 +53,8 @@ impl Performance<'_> {
             let backends = schedule::run_backends(&mut self, &mut performed.ran);
             (backends, preparing.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
         });
-        backends.inspect_err(|_| performed.diagnostics = runner.take_diagnostics())?;
+        performed.diagnostics = runner.take_diagnostics();
+        backends?;
 
         check_out(runner, &mut extras);
         let extras: Option<Vec<Extras>> = extras.into_iter().collect();

@@ -1,10 +1,9 @@
-//! Runs one backend into the cache.
+//! Runs one backend into the cache: prepares its folder, executes it, and checks and stores the result.
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteSlice;
@@ -18,9 +17,15 @@ use crate::{Cache, Failure, Plan, Scratch, Stop, Toolchain, elf, pass_arguments}
 
 /// clang reports these, and exits as if all were well.
 const SILENT_FAILURES: [&str; 2] = ["Error running ThinLTO backend", "Error loading index file"];
-/// clang knows fewer of LLVM's options and processors than lld does.
-const REFUSALS: [&str; 3] =
-    ["Unknown command line argument", "error: unknown target", "error: invalid value"];
+/// clang knows fewer of LLVM's options and processors than lld does. When it writes bitcode, between two steps, it
+/// does not search for the files that assembly reads.
+const REFUSALS: [&str; 5] = [
+    "Unknown command line argument",
+    "error: unknown argument",
+    "error: unknown target",
+    "error: invalid value",
+    "error: Could not find inc",
+];
 /// lld says this when it is asked for the merged module alone.
 const NO_THIN_MODULE: &str = "[ThinLTO] No module compiled";
 
@@ -32,7 +37,7 @@ pub struct Runner {
     pub scratch: Scratch,
     /// By position in [`Plan::bitcode`].
     is_copied: Vec<Mutex<bool>>,
-    /// Those of the backends that failed. The others' are in the cache.
+    /// Those of a distributor, and of the backends that failed. The others' are in the cache.
     diagnostics: Mutex<Vec<u8>>,
 }
 
@@ -52,26 +57,20 @@ impl Runner {
     }
 
     pub fn attempt(&self, job: &Job, stop: &Stop) -> Result<Attempt, Failure> {
-        let object = &self.plan.objects[job.object];
-        let Some(_claim) = self.cache.claim(object.key)? else { return Ok(Attempt::Busy) };
-        if self.cache.contains(object.key) {
+        let key = self.plan.objects[job.object].key;
+        let Some(_claim) = self.cache.claim(key)? else { return Ok(Attempt::Busy) };
+        if self.cache.contains(key) {
             return Ok(Attempt::Found);
         }
-        let folder = self.scratch.path().join(object.key.to_string());
-        fs::create_dir(&folder)?;
-        let mut extras = Extras::default();
-        let made = self.make(job, &folder, stop, &mut extras);
-        if let Some((path, _)) = job.reads.iter().find(|(path, stamp)| Stamp::of(path.as_path()) != *stamp) {
-            return Err(Failure::Changed(path.as_path().display().to_string()));
+        let folder = self.prepare(job)?;
+        let mut diagnostics = Vec::new();
+        let executed = self.execute(job, &folder, stop, &mut diagnostics);
+        check_reads(job)?;
+        if let Err(Failure::Rejected(_)) = executed {
+            self.keep_diagnostics(&diagnostics);
         }
-        let made = made.inspect_err(|failure| {
-            if let Failure::Rejected(_) = failure {
-                self.diagnostics.lock().unwrap_or_else(PoisonError::into_inner).extend(&extras.diagnostics);
-            }
-        })?;
-        self.cache.insert(object.key, made, &extras, &folder.join("entry"))?;
-        fs::remove_dir_all(folder).ok();
-        Ok(Attempt::Ran)
+        executed?;
+        self.store(job, &folder, diagnostics).map(|()| Attempt::Ran)
     }
 
     /// Copies what all the backends read, so that from here on the compiler may rewrite its files.
@@ -84,42 +83,50 @@ impl Runner {
         inputs.into_par_iter().try_for_each(|input| self.copy_of(input).map(drop))
     }
 
+    pub(crate) fn keep_diagnostics(&self, diagnostics: &[u8]) {
+        self.diagnostics.lock().unwrap_or_else(PoisonError::into_inner).extend(diagnostics);
+    }
+
     pub(crate) fn take_diagnostics(&self) -> Vec<u8> {
         std::mem::take(&mut self.diagnostics.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn make(&self, job: &Job, folder: &Path, stop: &Stop, extras: &mut Extras) -> Result<Vec<u8>, Failure> {
-        let object = &self.plan.objects[job.object];
+    /// Returns the job's folder. It holds plain files, and only what the first step reads.
+    pub(crate) fn prepare(&self, job: &Job) -> Result<PathBuf, Failure> {
+        let key = self.plan.objects[job.object].key;
+        let folder = self.scratch.path().join(key.to_string());
+        fs::create_dir(&folder)?;
+        if let Work::Thin { inputs, .. } = &job.work {
+            for (position, &input) in inputs.iter().enumerate() {
+                fs::hard_link(self.copy_of(input)?, folder.join(files::module(position)))?;
+            }
+            fs::rename(files::planned_index(self.scratch.path(), key), folder.join(files::INDEX))?;
+        }
+        Ok(folder)
+    }
+
+    /// On this machine. A distributor takes the place of this step alone.
+    fn execute(
+        &self,
+        job: &Job,
+        folder: &Path,
+        stop: &Stop,
+        diagnostics: &mut Vec<u8>,
+    ) -> Result<(), Failure> {
         let mut run = |command: &mut Command, output: &str| {
             let (status, stderr) = stop.run(command.stdout(Stdio::null()))?;
             let lines = stderr.lines_with_terminator().filter(|line| !line.contains_str(NO_THIN_MODULE));
-            extras.diagnostics.extend(lines.flatten());
-            let find = |phrases: &[&str]| {
-                stderr.lines().find(|it| phrases.iter().any(|phrase| it.contains_str(phrase)))
-            };
-            let is_empty = folder.join(output).metadata().map_or(true, |file| file.len() == 0);
-            let failed =
-                |how: String| Err(Failure::Rejected(format!("the backend of {} {how}", object.module)));
-            match find(&REFUSALS) {
-                Some(line) if !status.success() => {
-                    Err(Failure::Unsupported(format!("clang cannot stand in for lld: {}", line.as_bstr())))
-                }
-                _ if !status.success() => failed(format!("failed ({status})")),
-                _ if is_empty || find(&SILENT_FAILURES).is_some() => failed("wrote no object".into()),
-                _ => Ok(()),
-            }
+            diagnostics.extend(lines.flatten());
+            check_exit(&self.name(job), status, &stderr)?;
+            self.check_output(job, &folder.join(output))
         };
         match &job.work {
-            Work::Thin { inputs, steps } => {
-                for (position, &input) in inputs.iter().enumerate() {
-                    symlink(self.copy_of(input)?, folder.join(files::module(position)))?;
-                }
-                fs::rename(files::planned_index(self.scratch.path(), object.key), folder.join(files::INDEX))?;
-                for Step { arguments, output } in steps {
-                    let mut clang = self.toolchain.clang.command();
-                    run(clang.args(arguments).args(["-o", output]).current_dir(folder), output)?;
-                }
-            }
+            Work::Thin { steps, .. } => steps.iter().try_for_each(|Step { arguments, output }| {
+                run(
+                    self.toolchain.clang.command().args(arguments).args(["-o", output]).current_dir(folder),
+                    output,
+                )
+            }),
             Work::Merged { arguments } => {
                 let mut arguments: Vec<OsString> = arguments.iter().cloned().map(Into::into).collect();
                 arguments.push(
@@ -129,9 +136,22 @@ impl Runner {
                 );
                 let mut lld = self.toolchain.lld.as_lld();
                 pass_arguments(&mut lld, &arguments, &folder.join("arguments"))?;
-                run(lld.current_dir(self.plan.directory.as_path()), files::OBJECT)?;
+                run(lld.current_dir(self.plan.directory.as_path()), files::OBJECT)
             }
         }
+    }
+
+    pub(crate) fn check_output(&self, job: &Job, output: &Path) -> Result<(), Failure> {
+        match output.metadata() {
+            Ok(file) if file.len() > 0 => Ok(()),
+            _ => Err(Failure::Rejected(format!("{} wrote no object", self.name(job)))),
+        }
+    }
+
+    /// Checks the object in the job's folder, puts it into the cache, and removes the folder.
+    pub(crate) fn store(&self, job: &Job, folder: &Path, diagnostics: Vec<u8>) -> Result<(), Failure> {
+        let object = &self.plan.objects[job.object];
+        let mut extras = Extras { diagnostics, ..Extras::default() };
         for (kind, destination) in &object.side_outputs {
             let written = match job.work {
                 Work::Thin { .. } => folder.join(files::side_output(*kind)),
@@ -141,9 +161,15 @@ impl Runner {
         }
         let mut made = fs::read(folder.join(files::OBJECT))?;
         elf::keep_all_groups(&mut made).map_err(|error| {
-            Failure::Rejected(format!("the backend of {} wrote a damaged object: {error}", object.module))
+            Failure::Rejected(format!("{} wrote a damaged object: {error}", self.name(job)))
         })?;
-        Ok(made)
+        self.cache.insert(object.key, made, &extras, &folder.join("entry"))?;
+        fs::remove_dir_all(folder).ok();
+        Ok(())
+    }
+
+    fn name(&self, job: &Job) -> String {
+        format!("the backend of {}", self.plan.objects[job.object].module)
     }
 
     fn copy_of(&self, input: usize) -> Result<PathBuf, Failure> {
@@ -154,5 +180,27 @@ impl Runner {
             *is_copied = true;
         }
         Ok(path)
+    }
+}
+
+/// A result counts only if the files that the job read in place are still the planned ones.
+pub(crate) fn check_reads(job: &Job) -> Result<(), Failure> {
+    match job.reads.iter().find(|(path, stamp)| Stamp::of(path.as_path()) != *stamp) {
+        Some((path, _)) => Err(Failure::Changed(path.as_path().display().to_string())),
+        None => Ok(()),
+    }
+}
+
+/// `name` is that of whatever ran clang.
+pub(crate) fn check_exit(name: &str, status: ExitStatus, stderr: &[u8]) -> Result<(), Failure> {
+    let find =
+        |phrases: &[&str]| stderr.lines().find(|it| phrases.iter().any(|phrase| it.contains_str(phrase)));
+    match find(&REFUSALS) {
+        Some(line) if !status.success() => {
+            Err(Failure::Unsupported(format!("clang cannot stand in for lld: {}", line.as_bstr())))
+        }
+        _ if !status.success() => Err(Failure::Rejected(format!("{name} failed ({status})"))),
+        _ if find(&SILENT_FAILURES).is_some() => Err(Failure::Rejected(format!("{name} wrote no object"))),
+        _ => Ok(()),
     }
 }

@@ -1,9 +1,11 @@
 //! The per-module index files that a distributed ThinLTO backend reads.
 
 mod compare;
+mod relocate;
 mod writer;
 
 pub use self::compare::difference;
+pub use self::relocate::with_path_prefix;
 use crate::{Flags, IndexFlags, ModuleHash, Summary};
 
 /// Everything in one index file.

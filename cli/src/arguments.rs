@@ -85,6 +85,8 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
+    /// Run backends on other machines over ssh; the linker calls this as its --thinlto-distributor
+    Distribute(crate::distribute::Arguments),
     /// Control the background process, which otherwise starts on demand and exits when idle
     #[command(subcommand)]
     Daemon(DaemonCommand),

@@ -22,6 +22,7 @@ pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
         Command::Ld { arguments } => return Ok(ld::run(arguments)),
         Command::Attributes(command) => return attributes::run(command, &session),
         Command::DebugInfo(command) => return debug_info::run(command, &session),
+        Command::Distribute(arguments) => return crate::distribute::run(&arguments),
         Command::Verify => return verify::run(&session),
         Command::WhyRebuilt { module } => {
             let answer =

@@ -60,7 +60,11 @@ fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<
         Ok(_) => return become_lld(arguments),
         Err(error) => return hand_over(arguments, &error.to_string()),
     };
-    let (settings, slots) = (setup::settings()?, setup::slots(Some(&command), jobserver));
+    let (mut settings, slots) = (setup::settings()?, setup::slots(Some(&command), jobserver));
+    if slots.distributor.is_some() {
+        // Backends are meant to stay off this machine.
+        settings.ahead_jobs = 0;
+    }
     let declarations = setup::declaration_policy()?;
     let outcome = folder(&command).map_err(Failure::Other).and_then(|folder| {
         let mut link = Link {

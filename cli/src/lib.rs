@@ -4,6 +4,7 @@ mod arguments;
 mod attributes;
 mod commands;
 mod debug_info;
+mod distribute;
 mod ld;
 mod render;
 mod session;

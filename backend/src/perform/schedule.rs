@@ -10,7 +10,7 @@ use tracing::instrument;
 
 use super::{Performance, names};
 use crate::plan::Job;
-use crate::{Attempt, Failure, Fingerprint, Runner, Stop};
+use crate::{Attempt, Distributor, Failure, Fingerprint, Runner, Stop};
 
 /// How often a link looks whether another process has finished a backend.
 const JOIN_PAUSE: Duration = Duration::from_millis(4);
@@ -21,6 +21,8 @@ pub struct Slots {
     pub most: usize,
     /// Each backend beyond the first needs one of its tokens.
     pub jobserver: Option<jobserver::Client>,
+    /// Gets every backend that can run elsewhere, all at once, and has limits of its own.
+    pub distributor: Option<Distributor>,
 }
 
 enum Event {
@@ -38,6 +40,11 @@ pub fn run_backends(performance: &mut Performance<'_>, ran: &mut Vec<Fingerprint
     let jobs = &runner.plan.jobs;
     if jobs.is_empty() {
         return Ok(());
+    }
+    if let Some(distributor) = &slots.distributor {
+        progress(0, jobs.len());
+        // The loop below finds these in the cache.
+        ran.extend(distributor.run(runner, stop)?);
     }
     let queue: &Queue<'_> = &Mutex::new(jobs.iter().map(|job| (job, false)).collect());
     let (sender, events) = mpsc::channel();

@@ -21,8 +21,16 @@ use super::{Argument, CopiedFile, CopiedMember, DependencyFile, FinalLink, Reque
 use crate::elf::Losses;
 use crate::{Bytes, OsText};
 
-const LEFT_OUT: [&str; 7] =
-    ["flavor", "start-group", "end-group", "start-lib", "end-lib", "thinlto-cache-dir", "dependency-file"];
+const LEFT_OUT: [&str; 8] = [
+    "thinlto-distributor",
+    "flavor",
+    "start-group",
+    "end-group",
+    "start-lib",
+    "end-lib",
+    "thinlto-cache-dir",
+    "dependency-file",
+];
 /// With these, lld prints, writes files that are not tracked, or draws random numbers.
 const NOT_REPEATABLE: [&str; 10] = [
     "print-map",

@@ -12,7 +12,12 @@ use crate::{Fingerprint, OsText};
 /// lld compiles only the thin modules whose names contain this. No path is that long a run of slashes.
 const NO_THIN_MODULE: &str = "--thinlto-single-module=////////////////";
 /// They would have effects besides the object.
-const LEFT_OUT: [&str; 9] = [
+const LEFT_OUT: [&str; 14] = [
+    "thinlto-remote-compiler",
+    "thinlto-remote-compiler-arg",
+    "thinlto-remote-compiler-prepend-arg",
+    "thinlto-distributor",
+    "thinlto-distributor-arg",
     "error-handling-script",
     "thinlto-index-only",
     "thinlto-emit-imports-files",

@@ -153,7 +153,7 @@ impl Planner {
 
     fn context<'a>(&mut self, request: &'a Request<'a>) -> Result<Context<'a>, Failure> {
         let (resolver, observer) = (request.resolver, &mut self.observer);
-        let recipe = Recipe::new(resolver.command())?;
+        let recipe = Recipe::new(resolver.command(), &request.toolchain.clang)?;
         let assembly_files =
             request.scans.iter().map(|scan| scan.files(resolver.command().directory(), observer));
         Ok(Context {
@@ -187,7 +187,7 @@ impl Context<'_> {
         task: usize,
         known: Option<&Arc<KnownIndex>>,
     ) -> Result<(Planned, Arc<KnownIndex>), Failure> {
-        let Request { decisions, resolver, cache, scratch, toolchain, .. } = *self.request;
+        let Request { decisions, resolver, cache, scratch, .. } = *self.request;
         let linked = decisions.linked(module);
         let triple = self.triple(module)?;
         let frame = self.frame(module);
@@ -210,8 +210,7 @@ impl Context<'_> {
         let own = modules.iter().position(|&id| id == module).expect("a module is in its own index");
         let files = self.files(&modules);
         let steps = |own| self.recipe.steps(triple, own, task, files.len() > self.recipe_files.len());
-        let common =
-            self.parts(toolchain.clang.build, Fingerprint::of(steps(0)), &modules, index.fingerprint);
+        let common = self.parts(self.recipe.compiler, Fingerprint::of(steps(0)), &modules, index.fingerprint);
         let parts = KeyParts { own, entries: index.entries.clone(), ..common };
         let key = parts.key();
         let mut work = None;

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use thindb_link::{Class, CommandLine, CommandOption, OutputKind};
 
 use super::{SideOutput, Step, files};
-use crate::{Failure, OsText};
+use crate::{Distributor, Failure, Fingerprint, OsText, Tool};
 
 /// lld's options that clang's ThinLTO backend has no counterpart of.
 const BEYOND_CLANG: [&str; 4] =
@@ -42,6 +42,8 @@ const VALUES: [(&str, &str); 5] = [
 /// How all the backends of a link are run.
 pub struct Recipe<'a> {
     command: &'a CommandLine,
+    /// Stands for the compiler that will run them.
+    pub compiler: Fingerprint,
     arguments: Vec<OsText>,
     optimization_level: u8,
     code_generation_level: u8,
@@ -52,7 +54,8 @@ pub struct Recipe<'a> {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn new(command: &'a CommandLine) -> Result<Self, Failure> {
+    pub fn new(command: &'a CommandLine, clang: &Tool) -> Result<Self, Failure> {
+        let distributor = Distributor::of(command);
         let optimization_level = command.settings().optimization_level;
         let number = |name, range: std::ops::RangeInclusive<u8>| {
             let parse = |option: &CommandOption| {
@@ -63,6 +66,7 @@ impl<'a> Recipe<'a> {
         };
         let mut recipe = Self {
             command,
+            compiler: distributor.as_ref().map_or(clang.build, |it| it.compiler_build(clang)),
             arguments: Vec::new(),
             optimization_level,
             code_generation_level: number("lto-CGO", 0..=3)?.unwrap_or(optimization_level.max(2)),
@@ -77,6 +81,9 @@ impl<'a> Recipe<'a> {
         recipe.add_block_sections();
         recipe.add_profiles();
         recipe.add_remarks()?;
+        if distributor.is_some() {
+            recipe.add_remote_arguments()?;
+        }
         Ok(recipe)
     }
 
@@ -243,6 +250,23 @@ impl<'a> Recipe<'a> {
             Some(option) => Err(beyond_clang(self.command, option)),
             None => Ok(()),
         }
+    }
+
+    /// They are meant for clang's driver, so only those are taken that it would pass on as they are.
+    fn add_remote_arguments(&mut self) -> Result<(), Failure> {
+        let command = self.command;
+        let mut options = command.all("thinlto-remote-compiler-arg");
+        while let Some(option) = options.next() {
+            let mut next = || options.next().map(|it| &it.value).ok_or_else(|| beyond_clang(command, option));
+            match option.value.as_bytes() {
+                b"-Xclang" => self.add([next()?]),
+                b"-mllvm" => self.add([&option.value, next()?]),
+                [b'-', b'W', _, b',', ..] => return Err(beyond_clang(command, option)),
+                b"-w" | [b'-', b'W' | b'R', ..] => self.add([&option.value]),
+                _ => return Err(beyond_clang(command, option)),
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) {

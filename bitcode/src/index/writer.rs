@@ -17,11 +17,7 @@ impl Index<'_> {
             writer.block(block::MODULE_STRTAB, 3, |writer| self.write_modules(writer));
             writer.block(block::GLOBALVAL_SUMMARY, 4, |writer| self.write_summaries(writer, &mut strings));
         });
-        writer.block(block::STRTAB, 3, |writer| {
-            let blob = writer.define_abbreviation(&[Literal(strtab::BLOB.into()), Blob]);
-            writer.begin(blob);
-            writer.blob(&strings);
-        });
+        write_strings(&mut writer, &strings);
         writer.finish()
     }
 
@@ -58,6 +54,14 @@ impl Index<'_> {
             writer.record(code::BLOCK_COUNT, &[self.block_count]);
         }
     }
+}
+
+pub(super) fn write_strings(writer: &mut Writer, strings: &[u8]) {
+    writer.block(block::STRTAB, 3, |writer| {
+        let blob = writer.define_abbreviation(&[Literal(strtab::BLOB.into()), Blob]);
+        writer.begin(blob);
+        writer.blob(strings);
+    });
 }
 
 impl IndexEntry<'_> {

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
-use thindb_backend::{Lld, MODELLED_VERSION, OsText, Scratch, Slots, Tool, Toolchain};
+use thindb_backend::{Distributor, Lld, MODELLED_VERSION, OsText, Scratch, Slots, Tool, Toolchain};
 use thindb_daemon::Folder;
 use thindb_daemon::attributes::DeclarationPolicy;
 use thindb_daemon::protocol::{Settings, Setup, Tools};
@@ -75,7 +75,11 @@ pub fn start_logging() {
 pub fn slots(command: Option<&CommandLine>, jobserver: Option<jobserver::Client>) -> Slots {
     let limit = command.and_then(|command| command.value("thinlto-jobs").or(command.value("threads")));
     let limit = limit.and_then(|limit| str::from_utf8(limit).ok()?.parse().ok());
-    Slots { most: limit.map_or_else(cores, NonZero::get), jobserver }
+    Slots {
+        most: limit.map_or_else(cores, NonZero::get),
+        jobserver,
+        distributor: command.and_then(Distributor::of),
+    }
 }
 
 fn cores() -> usize {

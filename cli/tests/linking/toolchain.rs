@@ -108,3 +108,13 @@ fn a_script_that_picks_files_by_path_goes_to_lld() {
     build.write("layout.ld", script("*libfast.a:*"));
     build.check("main.o value.o -Wl,-T,layout.ld", "1");
 }
+
+#[test]
+fn lld_gets_assembly_that_reads_a_file_below_o2() {
+    let build = Build::simple();
+    build.write("blob.bin", "data");
+    build.source("blob.c", r#"__asm__(".section .rodata\n.incbin \"blob.bin\"");"#);
+    build.set("THINDB_STRICT", "0");
+    assert!(build.link("-O1 main.o value.o blob.o").contains("handing this link to lld"));
+    assert_eq!(build.output_of("app"), "1");
+}

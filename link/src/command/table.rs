@@ -69,7 +69,10 @@ pub(super) const OPTIONS: &Table = &[
          --opt-remarks-hotness-threshold=|plugin-opt=opt-remarks-hotness-threshold=*
 
          --threads= --thinlto-jobs=*|plugin-opt=jobs=* --thinlto-cache-dir=* --thinlto-cache-policy=
-         --lto-obj-path=*|plugin-opt=obj-path=* --dependency-file= [no-]fatal-warnings --no-warnings|-w",
+         --lto-obj-path=*|plugin-opt=obj-path=* --dependency-file= [no-]fatal-warnings --no-warnings|-w
+
+         --thinlto-distributor=* --thinlto-distributor-arg= --thinlto-remote-compiler=*
+         --thinlto-remote-compiler-arg= --thinlto-remote-compiler-prepend-arg=",
     ),
     (
         Class::NeedsLld,
@@ -78,7 +81,7 @@ pub(super) const OPTIONS: &Table = &[
          --time-trace|--time-trace=*|plugin-opt=time-trace=* plugin-opt=stats-file=*
          save-temps|--save-temps=*|plugin-opt=save-temps
          --lto-emit-asm|plugin-opt=emit-asm --lto-emit-llvm|plugin-opt=emit-llvm --thinlto-emit-index-files
-         --thinlto-single-module=* --thinlto-distributor=*",
+         --thinlto-single-module=*",
     ),
     (
         Class::Unmodelled,
@@ -125,9 +128,7 @@ pub(super) const OPTIONS: &Table = &[
         Class::Irrelevant,
         // Defaults, and settings of a feature that another option turns on.
         "--no-fortran-common --no-warn-backrefs --warn-backrefs-exclude= no-warn-common
-         --time-trace-granularity= --no-lto-validate-all-vtables-have-type-infos --lto-known-safe-vtables=
-         --thinlto-distributor-arg= --thinlto-remote-compiler=* --thinlto-remote-compiler-arg=
-         --thinlto-remote-compiler-prepend-arg=",
+         --time-trace-granularity= --no-lto-validate-all-vtables-have-type-infos --lto-known-safe-vtables=",
     ),
     (
         Class::Irrelevant,

@@ -1,0 +1,37 @@
+//! Moves the modules that an index names into a folder.
+
+use crate::bitstream::{BlockInfo, Entry, Record, SubBlock, Writer};
+use crate::codes::{block, module_strtab};
+use crate::{Container, Error};
+
+/// The same index, with `prefix` before each module's path.
+pub fn with_path_prefix(index: &[u8], prefix: &[u8]) -> Result<Vec<u8>, Error> {
+    let container = Container::parse(index)?;
+    let mut writer = Writer::with_capacity(2 * index.len());
+    copy(container.modules[0], prefix, &mut writer)?;
+    super::writer::write_strings(&mut writer, container.string_table);
+    Ok(writer.finish())
+}
+
+fn copy(original: SubBlock<'_>, prefix: &[u8], writer: &mut Writer) -> Result<(), Error> {
+    let (mut block, mut record) = (original.enter(&BlockInfo::default()), Record::default());
+    let mut copy_entries = |writer: &mut Writer| {
+        while let Some(entry) = block.next(&mut record)? {
+            match entry {
+                Entry::Block(child) => copy(child, prefix, writer)?,
+                Entry::Record(code) => {
+                    if (original.id, code) == (block::MODULE_STRTAB, module_strtab::ENTRY) {
+                        // The module's number comes first.
+                        let start = record.operands.len().min(1);
+                        record.operands.splice(start..start, prefix.iter().map(|&byte| byte.into()));
+                    }
+                    writer.record(code, &record.operands);
+                }
+            }
+        }
+        Ok(())
+    };
+    let mut outcome = Ok(());
+    writer.block(original.id, 3, |writer| outcome = copy_entries(writer));
+    outcome
+}
