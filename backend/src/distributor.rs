@@ -180,8 +180,10 @@ impl<'a> Prepared<'a> {
     fn outputs(&self, runner: &Runner, step: usize) -> Vec<&str> {
         let output = &*self.steps[step].output;
         let kinds = runner.plan.objects[self.job.object].side_outputs.iter().map(|&(kind, _)| kind);
-        let kinds = kinds.filter(|_| output == files::OBJECT);
-        [output].into_iter().chain(kinds.map(files::side_output)).collect()
+        let mut outputs: Vec<&str> =
+            kinds.filter(|_| output == files::OBJECT).map(files::side_output).collect();
+        outputs.insert(0, output);
+        outputs
     }
 
     /// A side output that a local backend lacks is empty. One that a worker lacks may have been lost.
