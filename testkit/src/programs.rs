@@ -9,15 +9,20 @@ use anyhow::{Context, Result, ensure};
 use crate::{LinkCommand, tools};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs");
-const RIPGREP: &str = "ripgrep@15.2.0";
-const C_FLAGS: &str = "-flto=thin -O2 -g";
+const RIPGREP: &str = "ripgrep = '=15.2.0'";
+const FETCHER: &str = "workspace = {}\npackage.name = 'fetcher'\nlib.path = 'none'\n[dependencies]\n";
+const C_FLAGS: &str = "-flto=thin -O2";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Program {
     Libgit2,
     /// With `-fPIE`, where the others have `-fPIC`.
     Libgit2Pie,
+    /// Without debug info.
+    Libgit2G0,
     Highs,
+    /// Without debug info.
+    HighsG0,
     Ripgrep,
 }
 
@@ -26,7 +31,9 @@ impl Program {
         match self {
             Program::Libgit2 => "libgit2",
             Program::Libgit2Pie => "libgit2-pie",
+            Program::Libgit2G0 => "libgit2-g0",
             Program::Highs => "highs",
+            Program::HighsG0 => "highs-g0",
             Program::Ripgrep => "ripgrep",
         }
     }
@@ -50,10 +57,10 @@ impl Program {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("words"), "thick\nthin\nlink\nthink\n")?;
         let (arguments, expected): (&[&str], _) = match self {
-            Program::Libgit2 | Program::Libgit2Pie => {
+            Program::Libgit2 | Program::Libgit2G0 | Program::Libgit2Pie => {
                 (&[], "first blob: ce013625030ba8dba906f756967f9e9ca394464a\ncommits: 2\ninsertions: 1\n")
             }
-            Program::Highs => (&[], "x = 4, y = 0\n"),
+            Program::Highs | Program::HighsG0 => (&[], "x = 4, y = 0\n"),
             Program::Ripgrep => (&["--line-number", r"^th\w+k$", "words"], "1:thick\n4:think\n"),
         };
         let output = tools::run(Command::new(binary).args(arguments).current_dir(&folder))?;
@@ -62,40 +69,69 @@ impl Program {
     }
 
     fn cargo(self, folder: &Path) -> Result<Command> {
-        let recorder = folder.join("record-link");
-        fs::copy(Path::new(SOURCES).join("record-link"), &recorder)?;
+        let install = |script: &str, name: &str| {
+            let path = folder.join("recorders").join(name);
+            fs::copy(Path::new(SOURCES).join(script), &path).map(|_| path)
+        };
+        ["recorders", "compiles"].iter().try_for_each(|name| fs::create_dir_all(folder.join(name)))?;
         let mut rust_flags = vec![
             format!("-Clinker={}", tools::CLANG),
             "-Clink-arg=-fuse-ld=lld".to_owned(),
-            format!("-Clink-arg=--ld-path={}", recorder.display()),
+            format!("-Clink-arg=--ld-path={}", install("record-link", "ld")?.display()),
             // Keeps the link's temporary inputs.
             "-Csave-temps".to_owned(),
         ];
-
-        let mut cargo = Command::new("cargo");
         if self == Program::Ripgrep {
             rust_flags.push("-Clinker-plugin-lto".to_owned());
-            cargo.args(["install", RIPGREP, "--force", "--root"]).arg(folder);
-        } else {
-            cargo.args(["build", "--release", "--manifest-path"]).arg(self.manifest());
         }
+        let manifest = self.manifest(folder)?;
+        fs::write(folder.join("sources.toml"), vendor(&manifest, &folder.join("sources"), true)?)?;
+
         let c_flags = &*if self == Program::Libgit2Pie { format!("{C_FLAGS} -fPIE") } else { C_FLAGS.into() };
+        let debug_flag = if matches!(self, Program::Libgit2G0 | Program::HighsG0) { "-g0" } else { "-g" };
+        let mut cargo = Command::new("cargo");
+        cargo.args(["build", "--release", "--config", "sources.toml", "--manifest-path"]).arg(manifest);
         // Naming the target keeps the flags, and so the recorder, away from build scripts.
         cargo.args(["--locked", "--target", "host-tuple", "--target-dir", "target"]).current_dir(folder);
+        for (variable, tool) in [("CC", tools::CLANG), ("CXX", tools::CLANG_CXX), ("RUSTC_WRAPPER", "env")] {
+            cargo.env(variable, install("record-compile", tool)?);
+        }
         cargo.env("CARGO_ENCODED_RUSTFLAGS", rust_flags.join("\x1f")).envs([
-            ("CC", tools::CLANG),
-            ("CXX", tools::CLANG_CXX),
             ("AR", tools::LLVM_AR),
             ("CFLAGS", c_flags),
             ("CXXFLAGS", c_flags),
+            ("DEBUG_FLAG", debug_flag),
             ("LDFLAGS", "-fuse-ld=lld"),
         ]);
         Ok(cargo)
     }
 
-    fn manifest(self) -> PathBuf {
-        Path::new(SOURCES).join(self.name().trim_end_matches("-pie")).join("Cargo.toml")
+    fn manifest(self, folder: &Path) -> Result<PathBuf> {
+        let package = match self {
+            Program::Libgit2 | Program::Libgit2G0 | Program::Libgit2Pie => Path::new(SOURCES).join("libgit2"),
+            Program::Highs | Program::HighsG0 => Path::new(SOURCES).join("highs"),
+            Program::Ripgrep => {
+                // Cargo fetches a package's source only for one that depends on it.
+                let manifest = folder.join("Cargo.toml");
+                fs::write(&manifest, format!("{FETCHER}{RIPGREP}\n"))?;
+                vendor(&manifest, &folder.join("fetched"), false)?;
+                fs::remove_file(manifest)?;
+                let package = folder.join("fetched/ripgrep");
+                // Otherwise it would count as a stray member of any workspace above it.
+                let text = fs::read_to_string(package.join("Cargo.toml"))?;
+                fs::write(package.join("Cargo.toml"), text + "\n[workspace]\n")?;
+                package
+            }
+        };
+        Ok(package.join("Cargo.toml"))
     }
+}
+
+/// Copies the dependencies' sources to where they can be edited. Returns the settings that make cargo use them.
+fn vendor(manifest: &Path, destination: &Path, is_locked: bool) -> Result<String> {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["vendor", "--respect-source-config"]).args(is_locked.then_some("--locked"));
+    tools::run(cargo.arg("--manifest-path").arg(manifest).arg(destination))
 }
 
 /// Cargo passes only absolute paths, so the link can be replayed in any directory.
