@@ -1,19 +1,19 @@
 //! The object cache: one file for each key.
 //!
-//! An entry is the object, then the backend's other results, then their sizes and a checksum. ELF ignores what
+//! An entry is the object, then the backend's other results, their sizes, its cost and a checksum. ELF ignores what
 //! follows it, so lld reads the file as it is, and one rename publishes all of it.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::Fingerprint;
 
@@ -41,6 +41,8 @@ pub(crate) struct Extras {
     pub diagnostics: Vec<u8>,
     /// By [`SideOutput`].
     pub side_outputs: [Vec<u8>; 2],
+    /// The backend's CPU time. Zero if it ran elsewhere.
+    pub cost: Duration,
 }
 
 /// The right to make one entry.
@@ -69,6 +71,33 @@ impl Cache {
         self.path(key, ENTRY).exists()
     }
 
+    /// The CPU time that the entry's backend took, if that was measured.
+    pub fn cost(&self, key: Fingerprint) -> Option<Duration> {
+        let (file, mut bytes) = (File::open(self.path(key, ENTRY)).ok()?, [0; 8]);
+        file.read_exact_at(&mut bytes, file.metadata().ok()?.len().checked_sub(16)?).ok()?;
+        Some(decode_cost(bytes)).filter(|cost| !cost.is_zero())
+    }
+
+    pub fn remove(&self, key: Fingerprint) {
+        fs::remove_file(self.path(key, ENTRY)).ok();
+    }
+
+    /// The object and the rest. `None` if the entry is missing or was damaged.
+    pub(crate) fn read(&self, key: Fingerprint) -> Option<(Vec<u8>, Extras)> {
+        let mut entry = fs::read(self.path(key, ENTRY)).ok()?;
+        let Some(extras) = decode(&entry) else {
+            self.remove(key);
+            return None;
+        };
+        entry.truncate(extras.object_size);
+        Some((entry, extras))
+    }
+
+    /// Counts the entry as used.
+    pub(crate) fn touch(&self, key: Fingerprint) {
+        crate::touch(&self.path(key, ENTRY));
+    }
+
     /// `None` while another thread or process has the claim.
     pub(crate) fn claim(&self, key: Fingerprint) -> Result<Option<Claim>> {
         let path = self.path(key, LOCK);
@@ -79,19 +108,20 @@ impl Cache {
     pub(crate) fn insert(
         &self,
         key: Fingerprint,
-        object: Vec<u8>,
+        object: &[u8],
         extras: &Extras,
         draft: &Path,
     ) -> Result<()> {
         let [split_dwarf, remarks] = &extras.side_outputs;
-        let sizes = [&object, &extras.diagnostics, split_dwarf, remarks].map(|part| part.len() as u64);
-        let mut entry = object;
-        [&extras.diagnostics, split_dwarf, remarks]
-            .into_iter()
-            .for_each(|part| entry.extend_from_slice(part));
-        entry.extend(sizes.into_iter().flat_map(u64::to_le_bytes));
-        entry.extend(xxh3_64(&entry).to_le_bytes());
-        fs::write(draft, entry)
+        let parts = [object, &extras.diagnostics, split_dwarf, remarks];
+        let numbers = parts.iter().map(|part| part.len() as u64).chain([extras.cost.as_micros() as u64]);
+        let mut rest = parts[1..].concat();
+        rest.extend(numbers.flat_map(u64::to_le_bytes));
+        let mut checksum = Xxh3Default::new();
+        [object, &rest].into_iter().for_each(|part| checksum.update(part));
+        rest.extend(checksum.digest().to_le_bytes());
+        File::create(draft)
+            .and_then(|mut file| [object, &rest].into_iter().try_for_each(|part| file.write_all(part)))
             .and_then(|()| fs::rename(draft, self.path(key, ENTRY)))
             .with_context(|| format!("cannot write in {}", self.folder.display()))
     }
@@ -113,9 +143,9 @@ impl Cache {
         let mut file = File::open(to).ok()?;
         let extras = file.read_to_end(buffer).ok().and_then(|_| decode(buffer));
         match extras {
-            Some(_) => file.set_modified(SystemTime::now()).ok(),
-            None => fs::remove_file(self.path(key, ENTRY)).ok(),
-        };
+            Some(_) => drop(file.set_modified(SystemTime::now())),
+            None => self.remove(key),
+        }
         extras
     }
 
@@ -124,9 +154,11 @@ impl Cache {
         self.evict(|_| true, capacity)
     }
 
+    /// Also keeps what those objects are patched from.
     pub fn keep_only(&self, keys: impl Iterator<Item = Fingerprint>, capacity: u64) -> Reclaimed {
-        let wanted: HashSet<PathBuf> = keys.map(|key| self.path(key, ENTRY)).collect();
-        self.evict(|path| wanted.contains(path), capacity)
+        let wanted: HashSet<u64> = keys.map(Fingerprint::family).collect();
+        let family = |path: &Path| u64::from_str_radix(path.file_stem()?.to_str()?.get(..16)?, 16).ok();
+        self.evict(|path| family(path).is_some_and(|family| wanted.contains(&family)), capacity)
     }
 
     fn evict(&self, is_wanted: impl Fn(&Path) -> bool, capacity: u64) -> Reclaimed {
@@ -162,12 +194,22 @@ fn decode(entry: &[u8]) -> Option<Extras> {
     if xxh3_64(checked) != u64::from_le_bytes(*checksum) {
         return None;
     }
+    let (checked, cost) = checked.split_last_chunk()?;
     let (mut rest, sizes) = checked.split_last_chunk::<{ 8 * PARTS }>()?;
     let mut parts =
         sizes.as_chunks().0.iter().map(|&size| rest.split_off(..u64::from_le_bytes(size) as usize));
     let object_size = parts.next()??.len();
     let mut next = || parts.next()?.map(<[u8]>::to_vec);
-    Some(Extras { object_size, diagnostics: next()?, side_outputs: [next()?, next()?] })
+    Some(Extras {
+        object_size,
+        diagnostics: next()?,
+        side_outputs: [next()?, next()?],
+        cost: decode_cost(*cost),
+    })
+}
+
+fn decode_cost(bytes: [u8; 8]) -> Duration {
+    Duration::from_micros(u64::from_le_bytes(bytes))
 }
 
 impl Claim {

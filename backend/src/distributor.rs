@@ -20,7 +20,10 @@ use thindb_link::CommandLine;
 use tracing::instrument;
 
 use self::batch::{Batch, Common, Compilation};
+use crate::cache::Extras;
 use crate::plan::{Job, Step, Work, files};
+use crate::process::Exit;
+use crate::rebase::{Truth, with_true_lines};
 use crate::runner::{check_exit, check_reads};
 use crate::{Failure, Fingerprint, Runner, Stop, Tool};
 
@@ -39,6 +42,7 @@ struct Prepared<'a> {
     job: &'a Job,
     steps: &'a [Step],
     folder: PathBuf,
+    truth: Truth,
     /// The way to the folder, with a final slash.
     prefix: String,
 }
@@ -86,14 +90,14 @@ impl Distributor {
             .collect::<Result<_, _>>()?;
         // A link's backends all have the same number of steps.
         for step in 0..prepared.first().map_or(0, |first| first.steps.len()) {
-            let called = self.call(runner, &self.batch(runner, &prepared, step)?, stop);
+            let called = self.call(runner, &prepared, step, stop);
             prepared.iter().try_for_each(|it| check_reads(it.job))?;
             called?;
             prepared.iter().try_for_each(|it| it.check_outputs(runner, step))?;
         }
         prepared
             .par_iter()
-            .map(|it| runner.store(it.job, &it.folder, Vec::new()).map(|()| key(it.job)))
+            .map(|it| runner.store(it.job, &it.folder, &it.truth, Extras::default()).map(|()| key(it.job)))
             .collect()
     }
 
@@ -114,18 +118,26 @@ impl Distributor {
         ))
     }
 
-    fn call(&self, runner: &Runner, batch: &Batch, stop: &Stop) -> Result<(), Failure> {
+    fn call(
+        &self,
+        runner: &Runner,
+        prepared: &[Prepared<'_>],
+        step: usize,
+        stop: &Stop,
+    ) -> Result<(), Failure> {
+        let batch = &self.batch(runner, prepared, step)?;
         let file = runner.scratch.path().join("dist-file.json");
         fs::write(&file, serde_json::to_vec(batch).context("cannot describe the backends")?)?;
         // lld looks in its working directory and nowhere else.
         let nearby = runner.plan.directory.as_path().join(&self.program);
         let mut command = Command::new(if nearby.is_file() { &nearby } else { &self.program });
         command.args(&self.arguments).arg(file).current_dir(runner.plan.directory.as_path());
-        let (status, stderr) = stop.run(&mut command).map_err(|failure| match failure {
+        let Exit { status, stderr, .. } = stop.run(&mut command).map_err(|failure| match failure {
             Failure::Other(error) => Failure::Rejected(format!("{error:#}")),
             failure => failure,
         })?;
-        runner.keep_diagnostics(&stderr);
+        runner
+            .keep_diagnostics(&with_true_lines(&stderr, &prepared.iter().map(|it| &it.truth).collect_vec()));
         check_exit(&format!("the distributor {}", self.program.display()), status, &stderr)?;
         // The warning belongs to no one object, so a cache hit would let the next link pass.
         if runner.plan.has_fatal_warnings && !runner.plan.hides_warnings && stderr.contains_str("warning: ") {
@@ -137,11 +149,11 @@ impl Distributor {
 
 impl<'a> Prepared<'a> {
     fn new(runner: &Runner, job: &'a Job, steps: &'a [Step]) -> Result<Self, Failure> {
-        let folder = runner.prepare(job)?;
+        let (folder, truth) = runner.prepare(job)?;
         let (index, prefix) = (folder.join(files::INDEX), way_to(runner, &folder)? + "/");
         let relocated = with_path_prefix(&fs::read(&index)?, prefix.as_bytes());
         fs::write(index, relocated.context("cannot rewrite an index")?)?;
-        Ok(Self { job, steps, folder, prefix })
+        Ok(Self { job, steps, folder, truth, prefix })
     }
 
     /// `profiles` has each file's absolute path, and the way to it.

@@ -105,10 +105,10 @@ pub fn architecture(triple: &str) -> Option<Architecture> {
     }
 }
 
-fn sections(object: &[u8]) -> object::Result<SectionTable<'_, FileHeader64<Le>>> {
+pub fn sections(object: &[u8]) -> object::Result<SectionTable<'_, FileHeader64<Le>>> {
     FileHeader64::<Le>::parse(object)?.sections(Le, object)
 }
 
-fn offset<T>(object: &[u8], part: &T) -> usize {
+pub fn offset<T>(object: &[u8], part: &T) -> usize {
     std::ptr::from_ref(part).addr() - object.as_ptr().addr()
 }

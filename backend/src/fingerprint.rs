@@ -19,6 +19,16 @@ impl Fingerprint {
     pub fn of_bytes(bytes: &[u8]) -> Self {
         Digest::of(bytes).into()
     }
+
+    /// The key of an object that is patched from the one with this key. The two have their first half in common.
+    pub(crate) fn patched(self, truth: impl Hash) -> Self {
+        Self(self.0, Self::of((self, truth)).1)
+    }
+
+    /// Equal for the keys of all objects that come from one run of a backend.
+    pub fn family(self) -> u64 {
+        self.0
+    }
 }
 
 impl From<Digest> for Fingerprint {

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | Key each backend, and describe the missing ones and the final link | `plan` | The daemon |
 //! | Run backends into the cache | `runner` | `thindb-ld`, or the daemon to get ahead of it |
+//! | Write true lines and checksums into their objects | `rebase` | The same |
 //! | Or send them to other machines | `distributor` | `thindb-ld` |
 //! | Link the objects | `perform` | `thindb-ld` |
 //!
@@ -20,6 +21,7 @@ mod observed;
 mod perform;
 pub mod plan;
 mod process;
+mod rebase;
 mod runner;
 mod scratch;
 pub mod stamp;

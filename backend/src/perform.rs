@@ -15,6 +15,7 @@ use tracing::instrument;
 
 pub use self::schedule::Slots;
 use crate::cache::Extras;
+use crate::plan::Object;
 use crate::{Failure, Fingerprint, OsText, Runner, Stop};
 
 pub struct Performance<'a> {
@@ -85,8 +86,11 @@ impl Performance<'_> {
 fn check_out(runner: &Runner, extras: &mut [Option<Extras>]) {
     let unchecked = extras.par_iter_mut().enumerate().filter(|(_, extras)| extras.is_none());
     unchecked.for_each_init(Vec::new, |buffer, (position, extras)| {
-        let key = runner.plan.objects[position].key;
+        let Object { key, backend_key, .. } = runner.plan.objects[position];
         *extras = runner.cache.check_out(key, &names::object(runner, position), buffer);
+        if backend_key != key {
+            runner.cache.touch(backend_key);
+        }
     });
 }
 

@@ -1,6 +1,7 @@
 //! Everything that a link has left to do, as plain data.
 
 mod assembly;
+mod contents;
 pub(crate) mod files;
 mod final_link;
 mod index;
@@ -9,15 +10,19 @@ mod merged;
 mod naming;
 mod planner;
 mod recipe;
+mod sheet;
+mod thin;
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 pub use self::assembly::Scan;
+pub use self::contents::{Form, Shelf, Slices};
 pub use self::key::{Entry, KeyParts, Origin, Source};
 pub(crate) use self::naming::file_name;
 pub use self::naming::{Identity, identities};
 pub use self::planner::{Keyed, Planner, Request};
+pub(crate) use self::sheet::Sheet;
 pub use crate::cache::SideOutput;
 use crate::elf::Losses;
 use crate::stamp::Stamp;
@@ -42,6 +47,8 @@ pub struct Plan {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Object {
     pub key: Fingerprint,
+    /// That of the backend's own result, which has marks for lines and checksums. The same if there are none.
+    pub backend_key: Fingerprint,
     /// What it is made from, for messages.
     pub module: String,
     /// What lld would call it.
@@ -63,6 +70,8 @@ pub struct Job {
 pub enum Work {
     /// clang compiles one module. `inputs` are positions in [`Plan::bitcode`], in the order of the index.
     Thin { inputs: Vec<usize>, steps: Vec<Step> },
+    /// The backend's result is in the cache, and only needs its true lines and checksums.
+    Patch,
     /// lld merges and compiles the full-LTO modules, and stops.
     Merged { arguments: Vec<OsText> },
 }
@@ -132,7 +141,7 @@ impl Plan {
         });
         linking.chain(self.jobs.iter_mut().flat_map(|job| match &mut job.work {
             Work::Merged { arguments } => &mut arguments[..],
-            Work::Thin { .. } => &mut [],
+            Work::Thin { .. } | Work::Patch => &mut [],
         }))
     }
 }

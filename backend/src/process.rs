@@ -8,10 +8,12 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use anyhow::Context;
 use bstr::ByteSlice;
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions};
+use wait4::{ResUse, Wait4};
 
 use crate::Failure;
 
@@ -33,6 +35,12 @@ struct State {
     children: Vec<Pid>,
 }
 
+pub(crate) struct Exit {
+    pub status: ExitStatus,
+    pub stderr: Vec<u8>,
+    pub cpu: Duration,
+}
+
 impl Stop {
     /// Its processes run at low priority.
     pub fn in_background() -> Self {
@@ -51,8 +59,7 @@ impl Stop {
         if self.state().is_stopped { Err(Failure::Stopped) } else { Ok(()) }
     }
 
-    /// Returns the process's status and standard error.
-    pub(crate) fn run(&self, command: &mut Command) -> Result<(ExitStatus, Vec<u8>), Failure> {
+    pub(crate) fn run(&self, command: &mut Command) -> Result<Exit, Failure> {
         self.check()?;
         let is_background = self.is_background;
         #[expect(unsafe_code, reason = "these settings have to be made in the child")]
@@ -78,8 +85,8 @@ impl Stop {
         // It is reaped only once it is off the list, so that its id cannot go to another process.
         process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).ok();
         self.state().children.retain(|&child| child != pid);
-        let status = child.wait().and_then(|status| read.map(|_| status))?;
-        self.check().map(|()| (status, stderr))
+        let ResUse { status, rusage } = child.wait4().and_then(|usage| read.map(|_| usage))?;
+        self.check().map(|()| Exit { status, stderr, cpu: rusage.utime + rusage.stime })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -9,9 +9,12 @@ use std::sync::{Mutex, PoisonError};
 use bstr::ByteSlice;
 use itertools::Itertools;
 use rayon::prelude::*;
+use thindb_bitcode::rewrite::Marks;
 
 use crate::cache::Extras;
-use crate::plan::{Job, Step, Work, files};
+use crate::plan::{Job, Object, Sheet, SideOutput, Step, Work, files};
+use crate::process::Exit;
+use crate::rebase::{Truth, with_true_lines};
 use crate::stamp::Stamp;
 use crate::{Cache, Failure, Plan, Scratch, Stop, Toolchain, elf, pass_arguments};
 
@@ -44,6 +47,8 @@ pub struct Runner {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attempt {
     Ran,
+    /// The backend had run before, on other lines or checksums.
+    Patched,
     /// Another process has made the object.
     Found,
     /// Another process is making it.
@@ -57,27 +62,31 @@ impl Runner {
     }
 
     pub fn attempt(&self, job: &Job, stop: &Stop) -> Result<Attempt, Failure> {
-        let key = self.plan.objects[job.object].key;
-        let Some(_claim) = self.cache.claim(key)? else { return Ok(Attempt::Busy) };
+        let Object { key, backend_key, .. } = self.plan.objects[job.object];
+        let Some(_claim) = self.cache.claim(backend_key)? else { return Ok(Attempt::Busy) };
         if self.cache.contains(key) {
             return Ok(Attempt::Found);
         }
-        let folder = self.prepare(job)?;
-        let mut diagnostics = Vec::new();
-        let executed = self.execute(job, &folder, stop, &mut diagnostics);
+        if let Some((made, extras)) = self.cache.read(backend_key) {
+            let truth = Sheet::load(self.scratch.path(), key)?.truth;
+            return self.store_patched(job, &truth, made, extras).map(|()| Attempt::Patched);
+        }
+        let (folder, truth) = self.prepare(job)?;
+        let mut extras = Extras::default();
+        let executed = self.execute(job, &folder, stop, &mut extras);
         check_reads(job)?;
         if let Err(Failure::Rejected(_)) = executed {
-            self.keep_diagnostics(&diagnostics);
+            self.keep_diagnostics(&with_true_lines(&extras.diagnostics, &[&truth]));
         }
         executed?;
-        self.store(job, &folder, diagnostics).map(|()| Attempt::Ran)
+        self.store(job, &folder, &truth, extras).map(|()| Attempt::Ran)
     }
 
     /// Copies what all the backends read, so that from here on the compiler may rewrite its files.
     pub(crate) fn copy_all_bitcode(&self) -> Result<(), Failure> {
         let inputs = self.plan.jobs.iter().flat_map(|job| match &job.work {
             Work::Thin { inputs, .. } => &inputs[..],
-            Work::Merged { .. } => &[],
+            Work::Merged { .. } | Work::Patch => &[],
         });
         let inputs: Vec<usize> = inputs.copied().unique().collect();
         inputs.into_par_iter().try_for_each(|input| self.copy_of(input).map(drop))
@@ -91,32 +100,33 @@ impl Runner {
         std::mem::take(&mut self.diagnostics.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Returns the job's folder. It holds plain files, and only what the first step reads.
-    pub(crate) fn prepare(&self, job: &Job) -> Result<PathBuf, Failure> {
+    /// Returns the job's folder, which holds only what the first step reads, and what the marks there stand for.
+    pub(crate) fn prepare(&self, job: &Job) -> Result<(PathBuf, Truth), Failure> {
         let key = self.plan.objects[job.object].key;
         let folder = self.scratch.path().join(key.to_string());
         fs::create_dir(&folder)?;
-        if let Work::Thin { inputs, .. } = &job.work {
-            for (position, &input) in inputs.iter().enumerate() {
-                fs::hard_link(self.copy_of(input)?, folder.join(files::module(position)))?;
-            }
-            fs::rename(files::planned_index(self.scratch.path(), key), folder.join(files::INDEX))?;
+        let Work::Thin { inputs, .. } = &job.work else { return Ok((folder, Truth::default())) };
+        let Sheet { forms, index, truth } = Sheet::load(self.scratch.path(), key)?;
+        let mut marks = Marks::new(truth.first_line);
+        for (position, (&input, form)) in inputs.iter().zip(forms).enumerate() {
+            let bitcode =
+                form.write(fs::read(self.copy_of(input)?)?, &mut marks).map_err(anyhow::Error::new)?;
+            fs::write(folder.join(files::module(position)), bitcode)?;
         }
-        Ok(folder)
+        if Truth::from(marks) != truth {
+            return Err(Failure::Unsupported(format!("the input of {} is not as planned", self.name(job))));
+        }
+        fs::write(folder.join(files::INDEX), index)?;
+        Ok((folder, truth))
     }
 
     /// On this machine. A distributor takes the place of this step alone.
-    fn execute(
-        &self,
-        job: &Job,
-        folder: &Path,
-        stop: &Stop,
-        diagnostics: &mut Vec<u8>,
-    ) -> Result<(), Failure> {
+    fn execute(&self, job: &Job, folder: &Path, stop: &Stop, extras: &mut Extras) -> Result<(), Failure> {
         let mut run = |command: &mut Command, output: &str| {
-            let (status, stderr) = stop.run(command.stdout(Stdio::null()))?;
+            let Exit { status, stderr, cpu } = stop.run(command.stdout(Stdio::null()))?;
+            extras.cost += cpu;
             let lines = stderr.lines_with_terminator().filter(|line| !line.contains_str(NO_THIN_MODULE));
-            diagnostics.extend(lines.flatten());
+            extras.diagnostics.extend(lines.flatten());
             check_exit(&self.name(job), status, &stderr)?;
             self.check_output(job, &folder.join(output))
         };
@@ -127,6 +137,7 @@ impl Runner {
                     output,
                 )
             }),
+            Work::Patch => Err(Failure::Changed("the object cache".into())),
             Work::Merged { arguments } => {
                 let mut arguments: Vec<OsString> = arguments.iter().cloned().map(Into::into).collect();
                 arguments.push(
@@ -149,13 +160,19 @@ impl Runner {
     }
 
     /// Checks the object in the job's folder, puts it into the cache, and removes the folder.
-    pub(crate) fn store(&self, job: &Job, folder: &Path, diagnostics: Vec<u8>) -> Result<(), Failure> {
+    pub(crate) fn store(
+        &self,
+        job: &Job,
+        folder: &Path,
+        truth: &Truth,
+        mut extras: Extras,
+    ) -> Result<(), Failure> {
         let object = &self.plan.objects[job.object];
-        let mut extras = Extras { diagnostics, ..Extras::default() };
+
         for (kind, destination) in &object.side_outputs {
             let written = match job.work {
-                Work::Thin { .. } => folder.join(files::side_output(*kind)),
                 Work::Merged { .. } => destination.clone().into(),
+                _ => folder.join(files::side_output(*kind)),
             };
             extras.side_outputs[*kind as usize] = fs::read(written).unwrap_or_default();
         }
@@ -163,9 +180,28 @@ impl Runner {
         elf::keep_all_groups(&mut made).map_err(|error| {
             Failure::Rejected(format!("{} wrote a damaged object: {error}", self.name(job)))
         })?;
-        self.cache.insert(object.key, made, &extras, &folder.join("entry"))?;
+        self.cache.insert(object.backend_key, &made, &extras, &folder.join("entry"))?;
         fs::remove_dir_all(folder).ok();
-        Ok(())
+        if object.key == object.backend_key { Ok(()) } else { self.store_patched(job, truth, made, extras) }
+    }
+
+    fn store_patched(
+        &self,
+        job: &Job,
+        truth: &Truth,
+        mut made: Vec<u8>,
+        mut extras: Extras,
+    ) -> Result<(), Failure> {
+        let split_dwarf = &mut extras.side_outputs[SideOutput::SplitDwarf as usize];
+        truth.apply(&mut made).and_then(|()| truth.apply(split_dwarf)).map_err(|error| {
+            Failure::Unsupported(format!(
+                "{} wrote debug info that cannot be patched: {error}",
+                self.name(job)
+            ))
+        })?;
+        extras.diagnostics = with_true_lines(&extras.diagnostics, &[truth]);
+        let key = self.plan.objects[job.object].key;
+        Ok(self.cache.insert(key, &made, &extras, &self.scratch.path().join(format!("{key}.entry")))?)
     }
 
     fn name(&self, job: &Job) -> String {

@@ -4,7 +4,7 @@ mod reader;
 mod writer;
 
 pub use reader::{Block, BlockInfo, Entry, Record, SubBlock, packed_lengths};
-pub use writer::{AbbreviationId, Writer};
+pub use writer::{AbbreviationId, Writer, pack_lengths};
 
 pub const MAGIC: [u8; 4] = *b"BC\xC0\xDE";
 

@@ -5,22 +5,25 @@
 mod assembly;
 mod attributes;
 mod body;
-mod codes;
+pub(crate) mod codes;
 mod constants;
 mod fields;
 mod global;
 mod instructions;
 mod operation;
+mod transcript;
 mod types;
 
 use bstr::BString;
 
 pub use self::assembly::assembly;
+pub(crate) use self::attributes::type_positions;
 pub use self::attributes::{Attribute, AttributeKind, AttributeList, AttributeSet, AttributeValue};
 pub use self::body::{Attachment, Body, DebugLocation, DebugRecord, Instruction, Value};
 pub use self::global::{Global, GlobalKind};
 use self::operation::Operations;
 pub use self::operation::{Opcode, Operation, ValueId};
+pub(crate) use self::transcript::{Field, Form, Transcript};
 pub use self::types::{Signature, Type, TypeId, Types};
 use crate::bitstream::{BlockInfo, Entry, Record, SubBlock};
 use crate::codes::{block, module};
@@ -38,7 +41,7 @@ pub struct Ir<'a> {
     pub attribute_lists: Vec<AttributeList>,
     /// Their value ids follow those of the globals.
     constants: Operations,
-    block_info: BlockInfo,
+    pub(crate) block_info: BlockInfo,
 }
 
 impl<'a> Ir<'a> {
@@ -134,12 +137,23 @@ impl<'a> Ir<'a> {
     /// numbered.
     pub fn body(&self, function: usize) -> Result<Option<Body<'_>>, Error> {
         let global = &self.globals[function];
-        global.body.map(|block| Body::read(self, global, block)).transpose()
+        global.body.map(|block| Body::read(self, global, block, None)).transpose()
+    }
+
+    /// The same, with a [`Body::transcript`].
+    pub(crate) fn transcribed_body(&self, function: usize) -> Result<Body<'_>, Error> {
+        let global = &self.globals[function];
+        let block = global.body.ok_or(Error::Damaged("a function without a body"))?;
+        Body::read(self, global, block, Some(Transcript::default()))
     }
 
     /// The constants outside functions, initialisers included.
     pub fn constants(&self) -> impl Iterator<Item = Operation<'_>> {
-        (0..self.constants.len()).map(|position| self.constants.get(position))
+        (0..self.constants.len()).map(|position| self.constant(position))
+    }
+
+    pub(crate) fn constant(&self, position: usize) -> Operation<'_> {
+        self.constants.get(position)
     }
 
     /// A global, or a constant outside functions.
@@ -150,7 +164,7 @@ impl<'a> Ir<'a> {
         }
     }
 
-    fn value_count(&self) -> usize {
+    pub(crate) fn value_count(&self) -> usize {
         self.globals.len() + self.constants.len()
     }
 }

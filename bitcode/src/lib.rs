@@ -10,6 +10,7 @@ pub mod index;
 pub mod ir;
 pub mod metadata;
 mod module;
+pub mod rewrite;
 mod summary;
 mod summary_reader;
 mod symbols;

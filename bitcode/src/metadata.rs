@@ -3,7 +3,7 @@
 //! Metadata that one function alone uses is stored in that function's block, and numbered after the module's.
 //! [`Metadata`] therefore holds the module's entries and those of one function at a time.
 
-mod codes;
+pub(crate) mod codes;
 mod node;
 
 use std::ops::Range;
@@ -16,6 +16,9 @@ use crate::bitstream::{Block, BlockInfo, Entry, Record, SubBlock, packed_lengths
 use crate::codes::{block, constants};
 use crate::globals::Globals;
 use crate::{Container, Error};
+
+pub(crate) const UNKNOWN_RECORD: Error =
+    Error::Unsupported("the metadata has a record that LLVM 22 does not write");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MetadataId(pub u32);
@@ -201,7 +204,7 @@ impl<'a> Metadata<'a> {
         while let Some(code) = block.next_record(&mut record)? {
             let operands = record.operands.as_slice();
             match code {
-                codes::STRINGS => self.add_strings(&record, &block)?,
+                codes::STRINGS => self.items.extend(strings(&record, &block)?.into_iter().map(Item::String)),
                 codes::NAMED_NODE => self.named.extend(operands.iter().map(|&id| MetadataId(id as u32))),
                 codes::GLOBAL_DECL_ATTACHMENT => {
                     let (&value, pairs) =
@@ -216,7 +219,7 @@ impl<'a> Metadata<'a> {
                     self.operands.extend_from_slice(operands);
                     self.items.push(Item::Record { code, operands: start..self.operands.len() });
                 }
-                _ => return Err(Error::Unsupported("the metadata has a record that LLVM 22 does not write")),
+                _ => return Err(UNKNOWN_RECORD),
             }
         }
         if highest_reference > self.items.len() as u64 {
@@ -224,19 +227,18 @@ impl<'a> Metadata<'a> {
         }
         Ok(())
     }
+}
 
-    fn add_strings(&mut self, record: &Record<'a>, block: &Block<'a>) -> Result<(), Error> {
-        let damage = || block.damage("a bad list of metadata strings");
-        let &[count, offset] = record.operands.as_slice() else { return Err(damage()) };
-        let (lengths, mut text) = record.blob.split_at_checked(offset as usize).ok_or_else(damage)?;
-        if count > lengths.len() as u64 * 8 / 6 {
-            return Err(damage());
-        }
-        for length in packed_lengths(lengths).take(count as usize) {
-            self.items.push(Item::String(text.split_off(..length as usize).ok_or_else(damage)?));
-        }
-        Ok(())
+/// The strings in a `STRINGS` record of the block.
+pub(crate) fn strings<'a>(record: &Record<'a>, block: &Block<'a>) -> Result<Vec<&'a [u8]>, Error> {
+    let damage = || block.damage("a bad list of metadata strings");
+    let &[count, offset] = record.operands.as_slice() else { return Err(damage()) };
+    let (lengths, mut text) = record.blob.split_at_checked(offset as usize).ok_or_else(damage)?;
+    if count > lengths.len() as u64 * 8 / 6 {
+        return Err(damage());
     }
+    let lengths = packed_lengths(lengths).take(count as usize);
+    lengths.map(|length| text.split_off(..length as usize).ok_or_else(damage)).collect()
 }
 
 /// The sign is in the lowest bit, and minus zero stands for the least value.

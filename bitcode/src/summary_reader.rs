@@ -3,7 +3,7 @@
 use crate::bitstream::{BlockInfo, Record, SubBlock};
 use crate::codes::summary as code;
 use crate::globals::{GlobalKind, Globals};
-use crate::module::without_escape;
+
 use crate::{
     CompatibleVtables, Definition, DefinitionKind, Edge, Error, Flags, FunctionFlags, Guid, GuidMap,
     IndexFlags, Span, Summary, TypeUse, TypeUseKind, VariableFlags, VirtualFunction,
@@ -250,8 +250,6 @@ struct Slots<'a> {
     /// Ascending by value id. They continue the numbering of the globals.
     profiled_targets: &'a [(usize, Guid)],
     /// Starts with the prefix that a local's name gets.
-    qualified_name: Vec<u8>,
-    prefix_length: usize,
     slot_of_value: Vec<Option<u32>>,
     slot_of_guid: GuidMap<u32>,
     guids: Vec<Guid>,
@@ -267,13 +265,10 @@ impl<'a> Slots<'a> {
     ) -> Option<Self> {
         profiled_targets.sort_unstable();
         let value_count = globals.values.len() + profiled_targets.len();
-        let source: &[u8] = if globals.source_name.is_empty() { b"<unknown>" } else { &globals.source_name };
         (value_count < Edge::SLOT_LIMIT).then(|| Self {
             globals,
             strings,
             profiled_targets,
-            qualified_name: [source, b";"].concat(),
-            prefix_length: source.len() + 1,
             slot_of_value: vec![None; value_count],
             slot_of_guid: GuidMap::with_capacity_and_hasher(value_count, Default::default()),
             guids: Vec::with_capacity(value_count),
@@ -285,13 +280,8 @@ impl<'a> Slots<'a> {
     fn guid_of(&mut self, id: usize) -> Option<Guid> {
         let global = self.globals.values.get(id)?;
         self.has_ifunc |= global.kind == GlobalKind::Ifunc;
-        let name = without_escape(global.name.of(self.strings));
-        if !global.is_local {
-            return Some(Guid::of(name));
-        }
-        self.qualified_name.truncate(self.prefix_length);
-        self.qualified_name.extend_from_slice(name);
-        Some(Guid::of(&self.qualified_name))
+        let local_to = global.is_local.then_some(self.globals.source_name.as_slice());
+        Some(Guid::of_global(global.name.of(self.strings), local_to))
     }
 
     #[inline]

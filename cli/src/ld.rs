@@ -145,6 +145,7 @@ impl Link {
 
     fn perform(&mut self, runner: Runner, ticket: Option<Fingerprint>) -> Result<(), Failure> {
         let (cache, is_repeatable) = (runner.cache.clone(), runner.plan.link.is_repeatable);
+        let adds_objects = !runner.plan.jobs.is_empty();
         let mut performed = Performed::default();
         let outcome = perform(runner, self.slots.clone(), &mut performed);
         self.ran.append(&mut performed.ran);
@@ -156,7 +157,7 @@ impl Link {
         if handed_over.is_none() {
             io::stderr().write_all(&performed.diagnostics).ok();
         }
-        if !self.ran.is_empty() {
+        if adds_objects {
             cache.shrink_to(self.settings.cache_bytes);
         }
         Scratch::sweep(self.client.folder().path());

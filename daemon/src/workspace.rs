@@ -256,6 +256,7 @@ impl Workspace {
             imports,
             backends_run: link.backends.build.count_rebuilt(false),
             backends_reused: link.backends.build.count_reused(),
+            backends_patched: link.backends.build.patched as usize,
             backends_ahead: link.backends.build.count_rebuilt(true),
             roots: is_indexed.then(|| indexing::describe_roots(&link.command.arguments).to_owned()),
             handed_over: link.header.handed_over.clone(),

@@ -1,4 +1,4 @@
-//! The only module that knows bincode. A blob is a value with fixed-width integers, then a checksum.
+//! A blob is a value with fixed-width integers, then a checksum.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

@@ -45,9 +45,10 @@ impl Store {
         &self,
         link: LinkId,
         build: Box<dyn Value>,
+        patched: u32,
         key_parts: Vec<(u64, Option<Box<dyn Value>>)>,
     ) {
-        self.writer.send(Job::Build(link, build, key_parts));
+        self.writer.send(Job::Build(link, build, patched, key_parts));
     }
 
     pub fn forget(&self, link: LinkId) {
@@ -140,6 +141,11 @@ impl Store {
     /// A damaged record counts as missing.
     pub fn build<T: DeserializeOwned>(&self, link: LinkId) -> Option<T> {
         self.one("SELECT value FROM builds WHERE link = ?", [link.0]).ok()?
+    }
+
+    /// How many objects the link's latest build patched.
+    pub fn patched(&self, link: LinkId) -> Option<u32> {
+        self.reader.query_one("SELECT patched FROM builds WHERE link = ?", [link.0], |row| row.get(0)).ok()
     }
 
     /// A damaged record counts as missing.

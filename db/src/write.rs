@@ -34,7 +34,7 @@ pub struct InputChange {
 pub enum Job {
     Link(LinkChanges),
     Extracts(&'static str, Vec<(Digest, Arc<dyn Value>)>),
-    Build(LinkId, Box<dyn Value>, Vec<(u64, Option<Box<dyn Value>>)>),
+    Build(LinkId, Box<dyn Value>, u32, Vec<(u64, Option<Box<dyn Value>>)>),
     Forget(LinkId),
     Compact,
     Flush(mpsc::Sender<Result<(), Error>>),
@@ -108,8 +108,8 @@ fn run(mut connection: Connection, build: &str, jobs: mpsc::Receiver<Job>, failu
             Job::Extracts(kind, extracts) => in_transaction(&mut connection, |transaction| {
                 write_extracts(transaction, build, kind, &extracts)
             }),
-            Job::Build(link, value, key_parts) => in_transaction(&mut connection, |transaction| {
-                write_build(transaction, link, &*value, &key_parts)
+            Job::Build(link, value, patched, key_parts) => in_transaction(&mut connection, |transaction| {
+                write_build(transaction, link, &*value, patched, &key_parts)
             }),
             Job::Forget(link) => in_transaction(&mut connection, |transaction| forget(transaction, link)),
             Job::Compact => {
@@ -212,11 +212,14 @@ fn write_build(
     transaction: &Transaction<'_>,
     LinkId(link): LinkId,
     build: &dyn Value,
+    patched: u32,
     key_parts: &[(u64, Option<Box<dyn Value>>)],
 ) -> rusqlite::Result<()> {
-    transaction
-        .prepare_cached("INSERT OR REPLACE INTO builds VALUES (?, ?)")?
-        .execute(params![link, build.encode()])?;
+    transaction.prepare_cached("INSERT OR REPLACE INTO builds VALUES (?, ?, ?)")?.execute(params![
+        link,
+        build.encode(),
+        patched
+    ])?;
     let rows = key_parts.iter().map(|(module, parts)| (module.cast_signed(), parts));
     write_by_module(transaction, "key_parts", link, rows)
 }

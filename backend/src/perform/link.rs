@@ -14,6 +14,7 @@ use tracing::instrument;
 use super::archive::Archive;
 use super::{Performance, Performed, names, write_side_output};
 use crate::plan::{Argument, CopiedFile, DependencyFile};
+use crate::process::Exit;
 use crate::{Failure, Runner, elf, pass_arguments};
 
 /// Writes the files that they name, except for the backends' objects.
@@ -55,7 +56,7 @@ pub fn run(
 
     let mut lld = runner.toolchain.lld.as_lld();
     pass_arguments(&mut lld, &arguments, &scratch.join("arguments"))?;
-    let (status, stderr) = stop.run(lld.current_dir(runner.plan.directory.as_path()))?;
+    let Exit { status, stderr, .. } = stop.run(lld.current_dir(runner.plan.directory.as_path()))?;
     performed.diagnostics.extend(names::restore(runner, &stderr));
     match status.code() {
         Some(0) => {}

@@ -8,6 +8,7 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
+use super::contents::Rewritable;
 use super::files::WAY_OUT;
 use crate::{Failure, Observed, Observer};
 
@@ -17,6 +18,10 @@ pub struct Scan {
     directives: Vec<Directive>,
     /// Only such a module's backend looks at the link's block count.
     pub(super) has_sample_profile: bool,
+    /// Whether marks cannot stand in for its lines.
+    pub(super) needs_true_lines: bool,
+    /// `None` if backends have to get the module as it is.
+    pub(super) rewritable: Option<Rewritable>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,9 +33,17 @@ struct Directive {
 
 impl Scan {
     pub fn of(bitcode: &[u8]) -> Result<Self, thindb_bitcode::Error> {
-        let directives =
-            thindb_bitcode::ir::assembly(bitcode)?.iter().flat_map(|text| directives(text)).collect();
-        Ok(Self { directives, has_sample_profile: bitcode.contains_str("SampleProfile") })
+        let assembly = thindb_bitcode::ir::assembly(bitcode)?;
+        let directives: Vec<Directive> = assembly.iter().flat_map(|text| directives(text)).collect();
+        let rewritable =
+            Rewritable::of(bitcode).inspect_err(|cause| tracing::debug!(%cause, "cannot rewrite")).ok();
+        let has_sample_profile = bitcode.contains_str("SampleProfile");
+        let may_write_lines = directives.iter().any(|it| it.reads_assembly)
+            || assembly.iter().any(|text| writes_debug_info(text));
+        let needs_true_lines = has_sample_profile
+            || may_write_lines
+            || rewritable.as_ref().is_none_or(|it| it.survey.needs_true_lines);
+        Ok(Self { directives, has_sample_profile, needs_true_lines, rewritable })
     }
 
     /// Relative names start at `directory`, where lld runs.
@@ -63,6 +76,11 @@ fn follow(
         }
     }
     Ok(())
+}
+
+fn writes_debug_info(assembly: &[u8]) -> bool {
+    let lower_case = assembly.to_ascii_lowercase();
+    [".loc ", ".loc\t", ".debug_"].iter().any(|word| lower_case.contains_str(word))
 }
 
 /// Errs towards finding too much, such as a directive in a comment.

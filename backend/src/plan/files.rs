@@ -23,9 +23,9 @@ pub fn side_output(kind: SideOutput) -> &'static str {
     }
 }
 
-/// Where the planner leaves a job's index.
-pub fn planned_index(scratch: &Path, key: Fingerprint) -> PathBuf {
-    scratch.join(format!("{key}.{INDEX}"))
+/// Where the planner leaves a job's sheet.
+pub fn sheet(scratch: &Path, key: Fingerprint) -> PathBuf {
+    scratch.join(format!("{key}.sheet"))
 }
 
 /// From a job's folder, a name that starts like this leaves the database's, and could find the wrong file.

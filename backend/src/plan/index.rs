@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use thindb_bitcode::index::{IndexEntry, IndexModule};
-use thindb_bitcode::{Flags, FunctionFlags, Guid, ModuleHash, Summary};
+use thindb_bitcode::rewrite::Survey;
+use thindb_bitcode::{Flags, FunctionFlags, Guid, GuidMap, ModuleHash, Summary};
+use thindb_link::Digest;
 use thindb_queries::{Decisions, ImportKind, ModuleId};
 
 use super::{Entry, Origin, files};
@@ -14,6 +16,8 @@ use super::{Entry, Origin, files};
 pub struct Frame {
     /// The module and its sources, in the order of import, each with the hash that names its promoted locals.
     pub modules: Vec<(ModuleId, ModuleHash)>,
+    /// Of their bitcode.
+    pub digests: Vec<Digest>,
     /// Ascending. A backend learns that a symbol is `dso_local` only from a summary, so each of these gets one.
     pub local_declarations: Vec<Guid>,
     /// With LLVM 16's bitcode, every edit changes it.
@@ -69,11 +73,13 @@ fn is_dso_local(decisions: &Decisions, guid: Guid) -> bool {
 
 impl Frame {
     /// `hash` is also asked about the homes of devirtualised functions, which need not be sources.
+    /// `surveys` has one for each of the modules that is rewritten.
     pub fn encode(
         &self,
         decisions: &Decisions,
         module: ModuleId,
         hash: impl Fn(ModuleId) -> ModuleHash,
+        surveys: &[Option<&Survey>],
     ) -> Encoded {
         let paths: hashbrown::HashMap<ModuleId, String> = self
             .modules
@@ -114,14 +120,25 @@ impl Frame {
             entry.kind_flags |= gained.map_or(0, |position| self.gained_flags[position].1.bits());
         }
 
+        let item = |entry: &IndexEntry<'_>| surveys[entry.module].and_then(|survey| survey.find(guid(entry)));
+        let lasting_guid = |entry: &IndexEntry<'_>| item(entry).map_or(guid(entry), |item| item.lasting_guid);
+        index.entries.sort_by_cached_key(|entry| (entry.module, lasting_guid(entry)));
+        let pairs = index.entries.iter().map(|entry| (guid(entry), lasting_guid(entry)));
+        let renamed: GuidMap<Guid> = pairs.filter(|(old, new)| old != new).collect();
+
         let gist = index.entries.iter().map(|entry| {
             let origin = match entry.module {
                 _ if std::ptr::eq(entry.summary, &declarations) => Origin::Declared,
                 source if source == own => Origin::Own,
                 source => Origin::Imported(source as u32),
             };
-            Entry { guid: guid(entry), origin, flags: entry.flags, kind_flags: entry.kind_flags }
+            let (gist, lasting) = (item(entry).map_or(0, |item| item.gist), lasting_guid(entry));
+            let IndexEntry { flags, kind_flags, .. } = *entry;
+            Entry { guid: lasting, origin, flags, kind_flags, gist, is_renamed: lasting != guid(entry) }
         });
-        Encoded { entries: gist.sorted_by_key(|entry| entry.guid).collect(), bytes: index.encode() }
+        Encoded {
+            entries: gist.sorted_by_key(|entry| entry.guid).collect(),
+            bytes: index.encode_decisions(&renamed),
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::Identity;
 use crate::{Fingerprint, OsText};
 
 /// Raise it when the same parts come to mean another object.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KeyParts {
@@ -19,6 +19,8 @@ pub struct KeyParts {
     pub sources: Vec<Source>,
     /// The module's own position among them.
     pub own: usize,
+    /// Which lines and checksums of the sources are the same; or the lines themselves, if the backend gets those.
+    pub lines: Fingerprint,
     /// Profiles, and what assembly reads. `None` for a file that is missing.
     pub files: Vec<(OsText, Option<Fingerprint>)>,
     /// The thin link's decisions, as the backend gets them.
@@ -30,6 +32,7 @@ pub struct KeyParts {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub module: Identity,
+    /// Of the bitcode that the backend gets.
     pub contents: Fingerprint,
 }
 
@@ -39,6 +42,10 @@ pub struct Entry {
     pub origin: Origin,
     pub flags: Flags,
     pub kind_flags: u16,
+    /// A hash of its code or contents, or zero.
+    pub gist: u32,
+    /// A constant that is named after its contents. The thin link knows it by another GUID.
+    pub is_renamed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +65,7 @@ impl KeyParts {
             self.options,
             &self.sources,
             self.own,
+            self.lines,
             &self.files,
             self.index,
         ))

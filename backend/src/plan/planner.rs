@@ -1,40 +1,33 @@
-//! Keys each backend, and describes those that have to run. After an edit it encodes only the indexes that changed.
+//! Keys each backend, and describes those that have to run.
 
 use std::cmp::Reverse;
 use std::ffi::OsStr;
-use std::fs;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use hashbrown::HashMap;
 use itertools::Itertools;
-use rayon::prelude::*;
-use thindb_bitcode::{Flags, FunctionFlags, Guid, ModuleHash};
+
+use thindb_bitcode::{FunctionFlags, Guid};
 use thindb_link::Resolver;
 use thindb_queries::{Decisions, ModuleId};
 use tracing::instrument;
 
-use super::index::{self, Frame};
 use super::recipe::Recipe;
+use super::thin::Backends;
 use super::{
-    Entry, FinalLink, Identity, Job, KeyParts, Object, Plan, Scan, SideOutput, Source, Work, files,
-    final_link, merged, naming,
+    FinalLink, Identity, Job, KeyParts, Object, Plan, Scan, Shelf, SideOutput, Source, Work, final_link,
+    merged, naming,
 };
 use crate::stamp::Stamp;
 use crate::{Bytes, Cache, Failure, Fingerprint, Observed, Observer, OsText, Toolchain, elf};
 
 #[derive(Default)]
 pub struct Planner {
-    indexes: HashMap<ModuleId, Arc<KnownIndex>>,
+    backends: Backends,
     observer: Observer,
-}
-
-struct KnownIndex {
-    frame: Frame,
-    fingerprint: Fingerprint,
-    entries: Arc<[Entry]>,
 }
 
 pub struct Request<'a> {
@@ -47,7 +40,7 @@ pub struct Request<'a> {
     /// Every input, in the version that the decisions follow from.
     pub input_stamps: &'a (dyn Fn() -> Vec<(OsText, Option<Stamp>)> + Sync),
     pub toolchain: &'a Toolchain,
-    /// Promoted locals get lld's suffixes, which change with every edit.
+    /// Backends get the modules as they are, and promoted locals get lld's suffixes, which change with every edit.
     pub uses_lld_suffixes: bool,
     /// In link order. Empty unless propagated attributes are applied.
     pub gained_flags: &'a [Vec<(Guid, FunctionFlags)>],
@@ -68,33 +61,33 @@ pub struct Keyed {
 }
 
 /// One object's share of a plan.
-struct Planned {
-    identity: Identity,
-    parts: KeyParts,
-    object: Object,
+pub(super) struct Planned {
+    pub identity: Identity,
+    pub parts: KeyParts,
+    pub object: Object,
     /// With its estimated cost. `None` if the object is in the cache.
-    work: Option<(u64, Work)>,
-    reads: Vec<(OsText, Option<Stamp>)>,
+    pub work: Option<(u64, Work)>,
+    pub reads: Vec<(OsText, Option<Stamp>)>,
 }
 
 /// What all the modules' plans draw on. The lists are in link order.
-struct Context<'a> {
-    request: &'a Request<'a>,
-    recipe: Recipe<'a>,
-    identities: Vec<Identity>,
-    import_order: Vec<usize>,
+pub(super) struct Context<'a> {
+    pub request: &'a Request<'a>,
+    pub recipe: Recipe<'a>,
+    pub identities: Vec<Identity>,
+    pub import_order: Vec<usize>,
     assembly_files: Vec<Vec<Observed>>,
-    recipe_files: Vec<Observed>,
+    pub recipe_files: Vec<Observed>,
 }
 
 impl Planner {
     /// Call this for each module whose index may have changed.
     pub fn forget(&mut self, module: ModuleId) {
-        self.indexes.remove(&module);
+        self.backends.forget(module);
     }
 
     #[instrument(level = "debug", skip_all)]
-    pub fn plan(&mut self, request: &Request<'_>) -> Result<Keyed, Failure> {
+    pub fn plan(&mut self, request: &Request<'_>, shelf: &dyn Shelf) -> Result<Keyed, Failure> {
         let &Request { resolver, decisions, .. } = request;
         let command = resolver.command();
         let context = self.context(request)?;
@@ -112,7 +105,7 @@ impl Planner {
                 "a script picks files by their whole path, as in {pattern}"
             )));
         } else {
-            (self.plan_thin_modules(&context)?, final_link::plan(request))
+            (self.backends.plan(&context, shelf)?, final_link::plan(request))
         };
         if !merged.is_empty() || link.merged_object.is_some() {
             planned.insert(0, context.plan_merged(&merged)?);
@@ -165,73 +158,9 @@ impl Planner {
             import_order: naming::import_order(resolver),
         })
     }
-
-    fn plan_thin_modules(&mut self, context: &Context<'_>) -> Result<Vec<Planned>, Failure> {
-        let decisions = context.request.decisions;
-        let modules = decisions.thin_modules().collect_vec();
-        let plan = |(position, module): (usize, &ModuleId)| {
-            context.plan_thin(*module, context.recipe.partitions + position, self.indexes.get(module))
-        };
-        let planned: Vec<_> = modules.par_iter().enumerate().map(plan).collect::<Result<_, _>>()?;
-        let (planned, indexes): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
-        self.indexes = modules.into_iter().zip(indexes).collect();
-        Ok(planned)
-    }
 }
 
 impl Context<'_> {
-    /// `task` is lld's number for the module.
-    fn plan_thin(
-        &self,
-        module: ModuleId,
-        task: usize,
-        known: Option<&Arc<KnownIndex>>,
-    ) -> Result<(Planned, Arc<KnownIndex>), Failure> {
-        let Request { decisions, resolver, cache, scratch, .. } = *self.request;
-        let linked = decisions.linked(module);
-        let triple = self.triple(module)?;
-        let frame = self.frame(module);
-        let modules = frame.modules.iter().map(|&(id, _)| id).collect_vec();
-        let encode = |frame: &Frame| frame.encode(decisions, module, |id| self.hash(id));
-        // A devirtualised call may name a local of any module, under that module's suffix.
-        let stands_alone = !index::copies_may_disagree(decisions)
-            && modules.iter().all(|&id| decisions.linked(id).module().summary.type_uses.is_empty());
-        let (index, bytes) = match known.filter(|known| stands_alone && known.frame == frame) {
-            Some(known) => (known.clone(), None),
-            None => {
-                let index::Encoded { bytes, entries } = encode(&frame);
-                (
-                    Arc::new(KnownIndex { frame, fingerprint: Fingerprint::of_bytes(&bytes), entries }),
-                    Some(bytes),
-                )
-            }
-        };
-
-        let own = modules.iter().position(|&id| id == module).expect("a module is in its own index");
-        let files = self.files(&modules);
-        let steps = |own| self.recipe.steps(triple, own, task, files.len() > self.recipe_files.len());
-        let common = self.parts(self.recipe.compiler, Fingerprint::of(steps(0)), &modules, index.fingerprint);
-        let parts = KeyParts { own, entries: index.entries.clone(), ..common };
-        let key = parts.key();
-        let mut work = None;
-        if !cache.contains(key) {
-            fs::write(
-                files::planned_index(scratch, key),
-                bytes.unwrap_or_else(|| encode(&index.frame).bytes),
-            )?;
-            let inputs = modules.iter().map(|&id| decisions.rank(id)).collect();
-            work = Some((self.cost(module), Work::Thin { inputs, steps: steps(own) }));
-        }
-        let object = Object {
-            key,
-            module: linked.identifier.to_str_lossy().into_owned(),
-            name: naming::object_name(linked, resolver.command().output()),
-            side_outputs: self.recipe.side_outputs(task),
-        };
-        let reads = files.into_iter().map(|file| (file.path.clone(), file.stamp)).collect();
-        Ok((Planned { identity: self.identities[decisions.rank(module)], parts, object, work, reads }, index))
-    }
-
     fn plan_merged(&self, modules: &[ModuleId]) -> Result<Planned, Failure> {
         let Request { decisions, resolver, cache, toolchain, input_stamps, .. } = *self.request;
         let command = resolver.command();
@@ -247,6 +176,7 @@ impl Context<'_> {
         reads.extend(self.files(modules).into_iter().map(|file| (file.path.clone(), file.stamp)));
         let object = Object {
             key: parts.key(),
+            backend_key: parts.key(),
             module: "the full-LTO module".into(),
             name: command.output().with_added_extension("lto.o").into(),
             side_outputs: self.recipe.side_outputs(0),
@@ -254,7 +184,8 @@ impl Context<'_> {
         Ok(Planned { identity: Identity::MERGED, parts, object, work, reads })
     }
 
-    fn parts(
+    /// With the modules as the compiler wrote them.
+    pub fn parts(
         &self,
         compiler: Fingerprint,
         options: Fingerprint,
@@ -272,52 +203,22 @@ impl Context<'_> {
             options,
             sources: modules.iter().map(source).collect(),
             own: 0,
+            lines: Fingerprint::default(),
             files,
             index,
             entries: Arc::default(),
         }
     }
 
-    fn frame(&self, module: ModuleId) -> Frame {
-        let decisions = self.request.decisions;
-        let modules = decisions.imports(module).by_source().map(|run| run[0].source).chain([module]);
-        let modules = modules.sorted_unstable_by_key(|&id| self.import_order[decisions.rank(id)]);
-        Frame {
-            modules: modules.map(|id| (id, self.hash(id))).collect(),
-            local_declarations: index::local_declarations(decisions, module),
-            needs_block_count: self.request.scans[decisions.rank(module)].has_sample_profile,
-            gained_flags: self.request.gained_flags.get(decisions.rank(module)).cloned().unwrap_or_default(),
-        }
-    }
-
-    fn hash(&self, module: ModuleId) -> ModuleHash {
-        let decisions = self.request.decisions;
-        match self.request.uses_lld_suffixes {
-            true => decisions.linked(module).module().hash,
-            false => self.identities[decisions.rank(module)].as_hash(),
-        }
-    }
-
-    fn triple(&self, module: ModuleId) -> Result<&str, Failure> {
+    pub fn triple(&self, module: ModuleId) -> Result<&str, Failure> {
         let triple = &self.request.decisions.linked(module).module().triple;
         let unsupported = || Failure::Unsupported(format!("thindb runs no backends for {triple}"));
         elf::architecture(triple).map(|_| &**triple).ok_or_else(unsupported)
     }
 
-    fn files(&self, modules: &[ModuleId]) -> Vec<&Observed> {
+    pub fn files(&self, modules: &[ModuleId]) -> Vec<&Observed> {
         let assembly = modules.iter().flat_map(|&id| &self.assembly_files[self.request.decisions.rank(id)]);
         self.recipe_files.iter().chain(assembly).collect()
-    }
-
-    /// The instructions that the backend starts from.
-    fn cost(&self, module: ModuleId) -> u64 {
-        let decisions = self.request.decisions;
-        let own = decisions
-            .definitions(module)
-            .filter(|&place| decisions.outcome(place).flags.contains(Flags::LIVE));
-        let imported =
-            decisions.imports(module).all().iter().filter_map(|it| decisions.place(it.source, it.guid));
-        own.chain(imported).map(|place| u64::from(decisions.base(place).instructions)).sum()
     }
 }
 

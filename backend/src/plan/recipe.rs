@@ -39,6 +39,12 @@ const VALUES: [(&str, &str); 5] = [
     ("pass-remarks-analysis", "-Rpass-analysis="),
 ];
 
+/// LLVM's options that are known not to look at lines.
+const BLIND_TO_LINES: [&str; 4] =
+    ["-generate-arange-section", "-generate-type-units", "-crash-diagnostics-dir=", "-inline-threshold="];
+/// clang's flags that look at lines, print them in other ways than a warning does, or pack the relocations.
+const NEEDING_TRUE_LINES: [&str; 4] = ["-fprofile-sample-use=", "-R", "-opt-record-file", "--crel"];
+
 /// How all the backends of a link are run.
 pub struct Recipe<'a> {
     command: &'a CommandLine,
@@ -85,6 +91,24 @@ impl<'a> Recipe<'a> {
             recipe.add_remote_arguments()?;
         }
         Ok(recipe)
+    }
+
+    /// Whether marks cannot stand in for lines.
+    pub fn needs_true_lines(&self) -> bool {
+        let is_among =
+            |starts: &[&str], it: &OsText| starts.iter().any(|start| it.0.as_bytes().starts_with_str(start));
+        self.arguments.iter().any(|argument| is_among(&NEEDING_TRUE_LINES, argument))
+            || self.llvm_options().any(|option| !is_among(&BLIND_TO_LINES, option))
+            || self.command.values("thinlto-remote-compiler-arg").any(|argument| argument == b"-Xclang")
+    }
+
+    /// Whether an import takes more than a slice holds.
+    pub fn needs_whole_sources(&self) -> bool {
+        self.llvm_options().any(|option| option.0.as_bytes().contains_str("import-full-type-definitions"))
+    }
+
+    fn llvm_options(&self) -> impl Iterator<Item = &OsText> {
+        self.arguments.array_windows().filter(|[flag, _]| flag.0 == "-mllvm").map(|[_, option]| option)
     }
 
     /// `own` is the module's position in its index, and `task` lld's number for it.

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
@@ -20,6 +21,8 @@ pub struct Block<'a> {
     end: usize,
     width: u32,
     abbreviations: Vec<Abbreviation>,
+    /// Where the latest entry starts.
+    entry_start: usize,
 }
 
 pub enum Entry<'a> {
@@ -52,7 +55,14 @@ impl<'a> SubBlock<'a> {
     pub fn enter(self, info: &BlockInfo) -> Block<'a> {
         let inherited = info.0.iter().filter(|(id, _)| *id == self.id);
         let abbreviations = inherited.map(|(_, abbreviation)| abbreviation.clone()).collect();
-        Block { id: self.id, bits: self.bits, end: self.end, width: self.width, abbreviations }
+        Block {
+            id: self.id,
+            bits: self.bits,
+            end: self.end,
+            width: self.width,
+            abbreviations,
+            entry_start: 0,
+        }
     }
 }
 
@@ -90,6 +100,7 @@ impl<'a> Block<'a> {
             end: bytes.len() * 8,
             width: TOP_LEVEL_WIDTH,
             abbreviations: Vec::new(),
+            entry_start: 0,
         })
     }
 
@@ -102,20 +113,46 @@ impl<'a> Block<'a> {
             if self.remaining() < self.width as usize {
                 return Err(self.damage("a block without an end"));
             }
-            let code = match self.bits.fixed(self.width) {
+            self.entry_start = self.bits.position;
+            match self.bits.fixed(self.width) {
                 END_BLOCK => return Ok(None),
                 ENTER_SUBBLOCK => return self.step_over_block().map(|block| Some(Entry::Block(block))),
-                DEFINE_ABBREV => {
-                    self.define_abbreviation()?;
-                    continue;
+                DEFINE_ABBREV => self.define_abbreviation()?,
+                form => {
+                    let code;
+                    (code, self.bits) = self.record(form, self.bits, record)?;
+                    return Ok(Some(Entry::Record(code)));
                 }
-                UNABBREV_RECORD => self.unabbreviated(record),
-                id => self.abbreviated((id - FIRST_ABBREVIATION) as usize, record),
-            };
-            return match code {
-                Some(code) if self.bits.position <= self.end => Ok(Some(Entry::Record(code as u32))),
-                _ => Err(self.damage("an unreadable record")),
-            };
+            }
+        }
+    }
+
+    /// The bits at which the latest entry starts and ends.
+    pub fn entry_bits(&self) -> Range<usize> {
+        self.entry_start..self.bits.position
+    }
+
+    /// Goes on from the entry that starts at this bit.
+    pub fn seek(&mut self, position: usize) {
+        self.bits.position = position.min(self.end);
+    }
+
+    /// Reads the record that starts at this bit, and returns its code.
+    pub fn record_at(&self, position: usize, record: &mut Record<'a>) -> Result<u32, Error> {
+        let mut bits = Bits { position: position.min(self.end), ..self.bits };
+        let form = bits.fixed(self.width);
+        Ok(self.record(form, bits, record)?.0)
+    }
+
+    #[inline(always)]
+    fn record(&self, form: u64, bits: Bits<'a>, record: &mut Record<'a>) -> Result<(u32, Bits<'a>), Error> {
+        let read = match form {
+            UNABBREV_RECORD => self.unabbreviated(bits, record),
+            id => self.abbreviated(id.wrapping_sub(FIRST_ABBREVIATION) as usize, bits, record),
+        };
+        match read {
+            Some((code, bits)) if bits.position <= self.end => Ok((code as u32, bits)),
+            _ => Err(self.damage("an unreadable record")),
         }
     }
 
@@ -167,19 +204,21 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    fn unabbreviated(&mut self, record: &mut Record<'a>) -> Option<u64> {
-        let mut bits = self.bits;
+    fn unabbreviated(&self, mut bits: Bits<'a>, record: &mut Record<'a>) -> Option<(u64, Bits<'a>)> {
         let code = bits.vbr(6);
         let count = bits.length(6, self.end)?;
         record.blob = &[];
         record.operands.clear();
         record.operands.extend((0..count).map(|_| bits.vbr(6)));
-        self.bits = bits;
-        Some(code)
+        Some((code, bits))
     }
 
-    fn abbreviated(&mut self, index: usize, record: &mut Record<'a>) -> Option<u64> {
-        let mut bits = self.bits;
+    fn abbreviated(
+        &self,
+        index: usize,
+        mut bits: Bits<'a>,
+        record: &mut Record<'a>,
+    ) -> Option<(u64, Bits<'a>)> {
         let mut encodings = self.abbreviations.get(index)?.iter().copied();
         let code = bits.scalar(encodings.next()?);
         record.blob = &[];
@@ -201,8 +240,7 @@ impl<'a> Block<'a> {
                 scalar => record.operands.push(bits.scalar(scalar)),
             }
         }
-        self.bits = bits;
-        Some(code)
+        Some((code, bits))
     }
 }
 

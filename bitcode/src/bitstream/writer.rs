@@ -2,6 +2,7 @@ use super::{
     DEFINE_ABBREV, END_BLOCK, ENTER_SUBBLOCK, Encoding, FIRST_ABBREVIATION, MAGIC, TOP_LEVEL_WIDTH,
     UNABBREV_RECORD,
 };
+use crate::codes::{block, strtab};
 
 pub struct Writer {
     bytes: Vec<u8>,
@@ -14,6 +15,14 @@ pub struct Writer {
 
 #[derive(Clone, Copy)]
 pub struct AbbreviationId(u64);
+
+/// The counterpart of [`packed_lengths`](super::packed_lengths).
+pub fn pack_lengths(lengths: impl Iterator<Item = usize>) -> Vec<u8> {
+    let mut writer = Writer::with_capacity(0);
+    lengths.for_each(|length| writer.vbr(length as u64, 6));
+    writer.align();
+    writer.bytes.split_off(MAGIC.len())
+}
 
 impl Writer {
     pub fn with_capacity(capacity: usize) -> Self {
@@ -33,7 +42,7 @@ impl Writer {
     }
 
     /// Writes a block whose abbreviation ids take `width` bits.
-    pub fn block(&mut self, id: u32, width: u32, contents: impl FnOnce(&mut Self)) {
+    pub fn block<T>(&mut self, id: u32, width: u32, contents: impl FnOnce(&mut Self) -> T) -> T {
         self.fixed(ENTER_SUBBLOCK, self.width);
         self.vbr(id.into(), 8);
         self.vbr(width.into(), 4);
@@ -42,12 +51,22 @@ impl Writer {
         let start = self.bytes.len();
         let outer = (self.width, self.next_abbreviation);
         (self.width, self.next_abbreviation) = (width, FIRST_ABBREVIATION);
-        contents(self);
+        let result = contents(self);
         self.fixed(END_BLOCK, self.width);
         self.align();
         (self.width, self.next_abbreviation) = outer;
         let words = ((self.bytes.len() - start) / 4) as u32;
         self.bytes[start - 4..start].copy_from_slice(&words.to_le_bytes());
+        result
+    }
+
+    /// Writes a file's last block, which holds the names that records refer to.
+    pub fn string_table(&mut self, strings: &[u8]) {
+        self.block(block::STRTAB, 3, |writer| {
+            let blob = writer.define_abbreviation(&[Encoding::Literal(strtab::BLOB.into()), Encoding::Blob]);
+            writer.begin(blob);
+            writer.blob(strings);
+        });
     }
 
     pub fn record(&mut self, code: u32, operands: &[u64]) {

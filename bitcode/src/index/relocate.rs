@@ -9,13 +9,13 @@ pub fn with_path_prefix(index: &[u8], prefix: &[u8]) -> Result<Vec<u8>, Error> {
     let container = Container::parse(index)?;
     let mut writer = Writer::with_capacity(2 * index.len());
     copy(container.modules[0], prefix, &mut writer)?;
-    super::writer::write_strings(&mut writer, container.string_table);
+    writer.string_table(container.string_table);
     Ok(writer.finish())
 }
 
 fn copy(original: SubBlock<'_>, prefix: &[u8], writer: &mut Writer) -> Result<(), Error> {
     let (mut block, mut record) = (original.enter(&BlockInfo::default()), Record::default());
-    let mut copy_entries = |writer: &mut Writer| {
+    writer.block(original.id, 3, |writer| {
         while let Some(entry) = block.next(&mut record)? {
             match entry {
                 Entry::Block(child) => copy(child, prefix, writer)?,
@@ -30,8 +30,5 @@ fn copy(original: SubBlock<'_>, prefix: &[u8], writer: &mut Writer) -> Result<()
             }
         }
         Ok(())
-    };
-    let mut outcome = Ok(());
-    writer.block(original.id, 3, |writer| outcome = copy_entries(writer));
-    outcome
+    })
 }

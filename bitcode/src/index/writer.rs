@@ -1,7 +1,7 @@
 use super::{Index, IndexEntry, TypeId};
-use crate::bitstream::Encoding::{Array, Blob, Fixed, Literal, Vbr};
+use crate::bitstream::Encoding::{Array, Fixed, Literal, Vbr};
 use crate::bitstream::{AbbreviationId, Writer};
-use crate::codes::{block, module, module_strtab, strtab, summary as code};
+use crate::codes::{block, module, module_strtab, summary as code};
 use crate::{DefinitionKind, Guid, GuidMap, ModuleHash, VariableFlags};
 
 const FLAG_BITS: u32 = 11;
@@ -10,14 +10,25 @@ const UNKNOWN_TYPE_TEST: u64 = 5;
 
 impl Index<'_> {
     pub fn encode(&self) -> Vec<u8> {
+        self.write(None)
+    }
+
+    /// Without references and calls, which no backend reads, and with some GUIDs replaced.
+    pub fn encode_decisions(&self, renamed: &GuidMap<Guid>) -> Vec<u8> {
+        self.write(Some(renamed))
+    }
+
+    fn write(&self, renamed: Option<&GuidMap<Guid>>) -> Vec<u8> {
         let mut writer = Writer::with_capacity(256 + 96 * self.modules.len() + 32 * self.entries.len());
         let mut strings = Vec::new();
         writer.block(block::MODULE, 3, |writer| {
             writer.record(module::VERSION, &[module::CURRENT_VERSION]);
             writer.block(block::MODULE_STRTAB, 3, |writer| self.write_modules(writer));
-            writer.block(block::GLOBALVAL_SUMMARY, 4, |writer| self.write_summaries(writer, &mut strings));
+            writer.block(block::GLOBALVAL_SUMMARY, 4, |writer| {
+                self.write_summaries(writer, renamed, &mut strings)
+            });
         });
-        write_strings(&mut writer, &strings);
+        writer.string_table(&strings);
         writer.finish()
     }
 
@@ -36,10 +47,10 @@ impl Index<'_> {
         }
     }
 
-    fn write_summaries(&self, writer: &mut Writer, strings: &mut Vec<u8>) {
+    fn write_summaries(&self, writer: &mut Writer, renamed: Option<&GuidMap<Guid>>, strings: &mut Vec<u8>) {
         writer.record(code::VERSION, &[code::CURRENT_VERSION]);
         writer.record(code::FLAGS, &[self.flags.bits()]);
-        let mut records = Records::start(writer, self);
+        let mut records = Records::start(writer, self, renamed);
         // LLVM's reader wants an aliasee before its aliases.
         let is_alias = |entry: &&IndexEntry<'_>| entry.kind() == DefinitionKind::Alias;
         for entry in
@@ -56,14 +67,6 @@ impl Index<'_> {
     }
 }
 
-pub(super) fn write_strings(writer: &mut Writer, strings: &[u8]) {
-    writer.block(block::STRTAB, 3, |writer| {
-        let blob = writer.define_abbreviation(&[Literal(strtab::BLOB.into()), Blob]);
-        writer.begin(blob);
-        writer.blob(strings);
-    });
-}
-
 impl IndexEntry<'_> {
     fn kind(&self) -> DefinitionKind {
         self.summary.definitions[self.definition].kind
@@ -78,12 +81,13 @@ struct Records<'a> {
     module_bits: u32,
     function: AbbreviationId,
     variable: AbbreviationId,
+    wants_edges: bool,
     edges: Vec<u64>,
 }
 
 impl<'a> Records<'a> {
     /// Numbers the values in the file: the entries, and the aliasees of those that are aliases.
-    fn start(writer: &'a mut Writer, index: &Index<'_>) -> Self {
+    fn start(writer: &'a mut Writer, index: &Index<'_>, renamed: Option<&GuidMap<Guid>>) -> Self {
         // A call's hotness shares an array with the ids, and takes four bits.
         let id_bits = (2 * index.entries.len()).max(8).ilog2() + 1;
         let module_bits = index.modules.len().max(1).ilog2() + 1;
@@ -108,6 +112,7 @@ impl<'a> Records<'a> {
         let mut number = |guid: Guid| {
             let id = ids.len() as u64 + 1;
             if *ids.entry(guid).or_insert(id) == id {
+                let guid = renamed.and_then(|renamed| renamed.get(&guid)).unwrap_or(&guid);
                 writer.begin(value);
                 writer.fixed(id, id_bits);
                 writer.fixed(guid.0 >> 32, 32);
@@ -120,7 +125,16 @@ impl<'a> Records<'a> {
                 number(entry.summary.guids[entry.summary.base(entry.definition)]);
             }
         }
-        Self { writer, ids, id_bits, module_bits, function, variable, edges: Vec::new() }
+        Self {
+            writer,
+            ids,
+            id_bits,
+            module_bits,
+            function,
+            variable,
+            wants_edges: renamed.is_none(),
+            edges: Vec::new(),
+        }
     }
 
     fn write(&mut self, entry: &IndexEntry<'_>) {
@@ -165,7 +179,7 @@ impl<'a> Records<'a> {
     fn collect_edges(&mut self, entry: &IndexEntry<'_>) -> [u64; 3] {
         let [mut references, mut read_only, mut write_only] = [0; 3];
         self.edges.clear();
-        for edge in entry.summary.edges(entry.definition) {
+        for edge in if self.wants_edges { entry.summary.edges(entry.definition) } else { &[] } {
             let Some(&id) = self.ids.get(&entry.summary.guids[edge.slot()]) else { continue };
             self.edges.push(id);
             if edge.is_call() {

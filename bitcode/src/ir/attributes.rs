@@ -134,16 +134,28 @@ pub(super) fn read<'a>(mut groups: Block<'a>, mut lists: Block<'a>) -> Result<Ve
     Ok(all)
 }
 
-fn attribute_set(mut fields: Fields<'_>) -> Option<AttributeSet> {
-    let mut attributes = Vec::new();
-    while let Some(form) = fields.next() {
-        attributes.push(match form {
-            3 => Attribute::Text { key: fields.terminated_text()?, value: BString::default() },
-            4 => Attribute::Text { key: fields.terminated_text()?, value: fields.terminated_text()? },
-            _ => Attribute::Builtin(AttributeKind(fields.next()?), value(form, &mut fields)?),
-        });
+/// Which of the fields of a group's attributes are types.
+pub(crate) fn type_positions(all: &[u64]) -> Vec<usize> {
+    let (mut fields, mut positions) = (Fields(all), Vec::new());
+    while let Some(attribute) = attribute(&mut fields) {
+        if let Attribute::Builtin(_, AttributeValue::Type(_)) = attribute {
+            positions.push(all.len() - fields.0.len() - 1);
+        }
     }
-    Some(AttributeSet(attributes.into()))
+    positions
+}
+
+fn attribute_set(mut fields: Fields<'_>) -> Option<AttributeSet> {
+    let attributes = std::iter::from_fn(|| (!fields.is_empty()).then(|| attribute(&mut fields)));
+    attributes.collect::<Option<_>>().map(AttributeSet)
+}
+
+fn attribute(fields: &mut Fields<'_>) -> Option<Attribute> {
+    Some(match fields.next()? {
+        3 => Attribute::Text { key: fields.terminated_text()?, value: BString::default() },
+        4 => Attribute::Text { key: fields.terminated_text()?, value: fields.terminated_text()? },
+        form => Attribute::Builtin(AttributeKind(fields.next()?), value(form, fields)?),
+    })
 }
 
 fn value(form: u64, fields: &mut Fields<'_>) -> Option<AttributeValue> {

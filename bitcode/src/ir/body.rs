@@ -5,7 +5,7 @@ use std::ops::{Deref, Range};
 use super::codes::{block, function as code};
 use super::instructions::{self, Bundles};
 use super::operation::Operations;
-use super::{Global, Ir, Operation, Signature, TypeId, ValueId, constants};
+use super::{Global, Ir, Operation, Signature, Transcript, TypeId, ValueId, constants};
 use crate::Error;
 use crate::bitstream::{Block, Entry, Record, SubBlock};
 
@@ -16,6 +16,7 @@ pub struct Body<'a> {
     /// Metadata that only this function uses. Its ids follow the module's.
     pub metadata: Option<SubBlock<'a>>,
     pub attachments: Vec<Attachment>,
+    pub(crate) transcript: Option<Transcript<'a>>,
     pub debug_records: Vec<DebugRecord>,
     debug_fields: Vec<u64>,
     constants: Operations,
@@ -125,7 +126,11 @@ impl<'a> Body<'a> {
 
     /// The constants that only this function uses.
     pub fn constants(&self) -> impl Iterator<Item = Operation<'_>> {
-        (0..self.constants.len()).map(|position| self.constants.get(position))
+        (0..self.constants.len()).map(|position| self.constant(position))
+    }
+
+    pub(crate) fn constant(&self, position: usize) -> Operation<'_> {
+        self.constants.get(position)
     }
 
     #[inline]
@@ -168,12 +173,18 @@ impl<'a> Body<'a> {
         self.ir.value_count() + self.signature.parameters.len() + self.constants.len() + self.results.len()
     }
 
-    pub(super) fn read(ir: &'a Ir<'a>, function: &Global<'_>, block: SubBlock<'a>) -> Result<Self, Error> {
+    pub(super) fn read(
+        ir: &'a Ir<'a>,
+        function: &Global<'_>,
+        block: SubBlock<'a>,
+        transcript: Option<Transcript<'a>>,
+    ) -> Result<Self, Error> {
         let mut body = Self {
             ir,
             signature: ir.types.signature(function.value_type).expect("globals are checked"),
             metadata: None,
             attachments: Vec::new(),
+            transcript,
             debug_records: Vec::new(),
             debug_fields: Vec::new(),
             constants: Operations::default(),
@@ -188,6 +199,10 @@ impl<'a> Body<'a> {
         let mut location = None;
         while let Some(entry) = block.next(&mut record)? {
             let fields = record.operands.as_slice();
+            let next_value = body.value_count() as u32;
+            if let Some(transcript) = &mut body.transcript {
+                transcript.note(&entry, fields, next_value);
+            }
             let understood = match entry {
                 Entry::Block(child) => body.read_block(child).map(Some)?,
                 Entry::Record(code::DECLAREBLOCKS | code::BLOCKADDR_USERS) => Some(()),
@@ -200,7 +215,7 @@ impl<'a> Body<'a> {
                 Entry::Record(code @ code::DEBUG_RECORD_VALUE..=code::DEBUG_RECORD_DECLARE_VALUE) => {
                     body.note_debug_record(code, fields)
                 }
-                Entry::Record(code::OPERAND_BUNDLE) => bundles.read(fields, body.value_count()),
+                Entry::Record(code::OPERAND_BUNDLE) => bundles.read(fields, next_value, &mut body.transcript),
                 Entry::Record(code) => instructions::read(&mut body, code, fields, &mut bundles)?
                     .map(|details| body.note(details)),
             };

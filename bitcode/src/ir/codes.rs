@@ -4,15 +4,23 @@ pub mod block {
     pub const PARAMATTR: u32 = 9;
     pub const PARAMATTR_GROUP: u32 = 10;
     pub const FUNCTION: u32 = 12;
+    pub const VALUE_SYMTAB: u32 = 14;
     pub const METADATA: u32 = 15;
     pub const METADATA_ATTACHMENT: u32 = 16;
     pub const TYPE_NEW: u32 = 17;
+    pub const OPERAND_BUNDLE_TAGS: u32 = 21;
+    pub const METADATA_KIND: u32 = 22;
+    pub const SYNC_SCOPE_NAMES: u32 = 26;
 }
 
 pub mod module {
+    pub const TRIPLE: u32 = 2;
     pub const DATALAYOUT: u32 = 3;
     pub const ASM: u32 = 4;
+    pub const SECTIONNAME: u32 = 5;
+    pub const GCNAME: u32 = 11;
     pub const COMDAT: u32 = 12;
+    pub const VSTOFFSET: u32 = 13;
 }
 
 pub mod types {
@@ -102,6 +110,7 @@ pub mod function {
     pub const ATOMICRMW: u32 = 59;
     pub const BLOCKADDR_USERS: u32 = 60;
     pub const DEBUG_RECORD_VALUE: u32 = 61;
+    pub const DEBUG_RECORD_VALUE_SIMPLE: u32 = 64;
     pub const DEBUG_RECORD_DECLARE_VALUE: u32 = 66;
 
     /// In a call's second field: fast-math flags follow.

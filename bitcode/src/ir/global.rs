@@ -33,7 +33,7 @@ impl<'a> Global<'a> {
         self.kind == GlobalKind::Function
     }
 
-    pub(super) fn is_record(code: u32) -> bool {
+    pub(crate) fn is_record(code: u32) -> bool {
         matches!(code, module::FUNCTION | module::GLOBALVAR | module::ALIAS | module::IFUNC)
     }
 

@@ -4,7 +4,8 @@ use super::body::Details;
 use super::codes::function as code;
 use super::fields::{Fields, signed};
 use super::operation::Head;
-use super::{Body, Opcode, Type, TypeId, Types, ValueId};
+use super::transcript::mark;
+use super::{Body, Field, Form, Opcode, Transcript, Type, TypeId, Types, ValueId};
 use crate::Error;
 
 /// Appends one operation to the body. `None` means that the record is malformed.
@@ -81,17 +82,26 @@ pub(super) struct Bundles {
 }
 
 impl Bundles {
-    pub fn read(&mut self, fields: &[u64], next_value: usize) -> Option<()> {
+    pub fn read(
+        &mut self,
+        fields: &[u64],
+        next_value: u32,
+        transcript: &mut Option<Transcript<'_>>,
+    ) -> Option<()> {
         let mut fields = Fields(fields);
         let (tag, before) = (fields.next()?, self.operands.len());
         while let Some(field) = fields.next() {
             if field == code::OB_METADATA {
-                self.operands.push(ValueId::of_metadata(distant(next_value as u32, fields.next()?)));
+                let node = distant(next_value, fields.next()?);
+                mark(transcript, &fields, Field::Metadata(node, Form::Behind(next_value)));
+                self.operands.push(ValueId::of_metadata(node));
                 continue;
             }
-            let value = ValueId::absolute(distant(next_value as u32, field).into())?;
-            if value.index() >= next_value {
-                fields.next()?;
+            let value = ValueId::absolute(distant(next_value, field).into())?;
+            mark(transcript, &fields, Field::Value(value.0, Form::Behind(next_value)));
+            if value.0 >= next_value {
+                let named = fields.next()?;
+                mark(transcript, &fields, Field::Type(named));
             }
             self.operands.push(value);
         }
@@ -185,7 +195,7 @@ impl Decoder<'_, '_> {
         let result = self.named_type()?;
         while self.fields.0.len() >= 2 {
             let distance = signed(self.fields.next()?);
-            self.push(distant(self.next_value, distance as u64).into())?;
+            self.push(distant(self.next_value, distance as u64).into(), Form::Signed(self.next_value))?;
             self.block()?;
         }
         Some(result)
@@ -239,6 +249,7 @@ impl Decoder<'_, '_> {
     fn call(&mut self) -> Option<()> {
         let attributes =
             self.fields.next().filter(|&list| list < self.body.ir.attribute_lists.len() as u64)?;
+        self.mark(Field::Attributes(attributes));
         let convention = self.literal()?;
         let has_fast_math = self.head.opcode == Opcode::Call && convention & code::CALL_FMF != 0;
         let fast_math = if has_fast_math { self.fields.next()? } else { 0 };
@@ -261,6 +272,7 @@ impl Decoder<'_, '_> {
                 Type::Label => return None,
                 Type::Metadata => {
                     let node = distant(self.next_value, self.fields.next()?);
+                    self.mark(Field::Metadata(node, Form::Behind(self.next_value)));
                     self.body.operations.operands.push(ValueId::of_metadata(node));
                 }
                 _ => self.value()?,
@@ -286,7 +298,14 @@ impl Decoder<'_, '_> {
     }
 
     fn named_type(&mut self) -> Option<TypeId> {
-        self.types.id(self.fields.next()?)
+        let id = self.fields.next()?;
+        self.mark(Field::Type(id));
+        self.types.id(id)
+    }
+
+    /// Says what the latest field is.
+    fn mark(&mut self, field: Field) {
+        mark(&mut self.body.transcript, &self.fields, field);
     }
 
     fn block(&mut self) -> Option<()> {
@@ -294,18 +313,21 @@ impl Decoder<'_, '_> {
         Some(())
     }
 
-    fn push(&mut self, id: u64) -> Option<ValueId> {
-        ValueId::absolute(id).inspect(|&value| self.body.operations.operands.push(value))
+    fn push(&mut self, id: u64, form: Form) -> Option<ValueId> {
+        let value = ValueId::absolute(id)?;
+        self.mark(Field::Value(value.0, form));
+        self.body.operations.operands.push(value);
+        Some(value)
     }
 
     fn absolute_value(&mut self) -> Option<()> {
         let id = self.fields.next()?;
-        self.push(id).map(drop)
+        self.push(id, Form::Plain).map(drop)
     }
 
     fn relative_value(&mut self) -> Option<ValueId> {
         let id = distant(self.next_value, self.fields.next()?);
-        self.push(id.into())
+        self.push(id.into(), Form::Behind(self.next_value))
     }
 
     fn value(&mut self) -> Option<()> {

@@ -1,5 +1,7 @@
 //! Metadata records under the names of LLVM's `LLVMBitCodes.h`, and which of their operands are references.
 
+use std::ops::Range;
+
 pub const VALUE: u32 = 2;
 pub const NODE: u32 = 3;
 pub const NAME: u32 = 4;
@@ -7,6 +9,7 @@ pub const DISTINCT_NODE: u32 = 5;
 pub const KIND: u32 = 6;
 pub const LOCATION: u32 = 7;
 pub const NAMED_NODE: u32 = 10;
+pub const ATTACHMENT: u32 = 11;
 pub const GENERIC_DEBUG: u32 = 12;
 pub const SUBRANGE: u32 = 13;
 pub const ENUMERATOR: u32 = 14;
@@ -56,21 +59,46 @@ pub fn has_sizes_by_reference(code: u32, operands: &[u64]) -> bool {
 
 /// Each as one more than its id, or zero.
 pub fn references(code: u32, operands: &[u64]) -> impl Iterator<Item = u64> {
+    let plain = plain_references(code, operands).map(|position| operands[position].saturating_add(1));
+    optional_references(code, operands).map(|position| operands[position]).chain(plain)
+}
+
+/// The positions of the operands that hold one more than an id, or zero.
+pub fn optional_references(code: u32, operands: &[u64]) -> impl Iterator<Item = usize> + use<> {
     let (fixed, sizes) = reference_positions(code);
     let sizes = if has_sizes_by_reference(code, operands) { sizes } else { &[] };
+    let count = operands.len();
     let list = match code {
-        NODE | DISTINCT_NODE => operands,
-        GENERIC_DEBUG => operands.get(3..).unwrap_or_default(),
-        _ => &[],
+        NODE | DISTINCT_NODE => 0..count,
+        GENERIC_DEBUG => 3..count,
+        _ => 0..0,
     };
-    // These cannot be null, so they are stored as they are.
-    let plain = match code {
-        LOCATION => operands.get(3..4).unwrap_or_default(),
-        ARG_LIST => operands,
-        _ => &[],
-    };
-    let fields = fixed.iter().chain(sizes).filter_map(|&position| operands.get(usize::from(position)));
-    fields.chain(list).copied().chain(plain.iter().map(|id| id.saturating_add(1)))
+    let fields = fixed.iter().chain(sizes).map(|&position| usize::from(position));
+    fields.filter(move |&position| position < count).chain(list)
+}
+
+/// The positions of the references that cannot be null, and so are stored as they are.
+pub fn plain_references(code: u32, operands: &[u64]) -> Range<usize> {
+    match code {
+        LOCATION => 3..operands.len().min(4),
+        ARG_LIST => 0..operands.len(),
+        _ => 0..0,
+    }
+}
+
+/// The position of a node's file, or of its scope if it is a location, and the positions of its lines.
+pub fn source_positions(code: u32) -> Option<(usize, &'static [usize])> {
+    Some(match code {
+        LOCATION => (3, &[1]),
+        SUBPROGRAM => (4, &[5, 7]),
+        DERIVED_TYPE | COMPOSITE_TYPE | LOCAL_VAR | LABEL => (3, &[4]),
+        LEXICAL_BLOCK | SUBRANGE_TYPE | OBJC_PROPERTY => (2, &[3]),
+        LEXICAL_BLOCK_FILE => (2, &[]),
+        GLOBAL_VAR | COMMON_BLOCK => (4, &[5]),
+        IMPORTED_ENTITY => (6, &[4]),
+        MODULE => (1, &[7]),
+        _ => return None,
+    })
 }
 
 /// The operands that always are references, and the sizes. Releases only add operands at the end.

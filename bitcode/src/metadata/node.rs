@@ -9,10 +9,12 @@ use super::{Metadata, MetadataId, codes, signed};
 /// DWARF's `DW_TAG_*`.
 pub mod tag {
     pub const ARRAY_TYPE: u16 = 0x01;
+    pub const CLASS_TYPE: u16 = 0x02;
     pub const ENUMERATION_TYPE: u16 = 0x04;
     pub const MEMBER: u16 = 0x0d;
     pub const POINTER_TYPE: u16 = 0x0f;
     pub const REFERENCE_TYPE: u16 = 0x10;
+    pub const STRUCTURE_TYPE: u16 = 0x13;
     pub const UNION_TYPE: u16 = 0x17;
     pub const INHERITANCE: u16 = 0x1c;
     pub const PTR_TO_MEMBER_TYPE: u16 = 0x1f;

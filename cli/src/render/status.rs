@@ -24,13 +24,15 @@ pub fn link(text: &mut Text, link: &LinkStatus) {
     };
     let (modules, imports) = (count(link.modules, "ThinLTO module"), count(link.imports, "import"));
     text.line(format_args!("link {}: {modules}{others}, {imports}", link.name));
-    let ahead = match link.backends_ahead {
-        0 => String::new(),
-        ahead => format!(", of which the daemon ran {ahead} ahead of the link"),
+    let among = match (link.backends_patched, link.backends_ahead) {
+        (0, 0) => String::new(),
+        (patched, 0) => format!(", of which {patched} patched"),
+        (0, ahead) => format!(", of which the daemon ran {ahead} ahead of the link"),
+        (patched, ahead) => format!(", of which {patched} patched and {ahead} run ahead of the link"),
     };
     let details = [
         (link.backends_run + link.backends_reused > 0).then(|| {
-            format!("{} run, {} reused{ahead}", count(link.backends_run, "backend"), link.backends_reused)
+            format!("{} run, {} reused{among}", count(link.backends_run, "backend"), link.backends_reused)
         }),
         link.roots.as_ref().map(|roots| format!("assuming that {roots}")),
         link.error.as_ref().map(|error| format!("no decisions: {error}")),

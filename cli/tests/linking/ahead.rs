@@ -25,7 +25,7 @@ fn an_edit_starts_its_backends_at_low_priority_on_few_cores() {
     assert!(spy.starts().iter().all(|start| start.niceness == (own + 10).min(19)), "{:?}", spy.starts());
     assert_eq!(build.counts(), [0, 2]);
     assert_eq!(build.json("status")["links"][0]["backends_ahead"], 2);
-    build.assert_rebuilt_because("value.o changed (rebuilt ahead of the link)");
+    build.assert_rebuilt_because("value.o changed in value (rebuilt ahead of the link)");
     build.check(OBJECTS, "2");
 }
 

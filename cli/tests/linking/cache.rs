@@ -32,7 +32,7 @@ fn an_edit_rebuilds_its_module_and_the_importers() {
     assert_eq!(build.counts(), [2, 1]);
     assert_eq!(
         build.text("why-rebuilt"),
-        "main.o imports value from value.o, which changed\nvalue.o changed\n2 of 3 objects rebuilt for app\n"
+        "main.o imports value from value.o, which changed\nvalue.o changed in value\n2 of 3 objects rebuilt for app\n"
     );
     assert_eq!(build.text("why-rebuilt other0.c"), "other0.o was not rebuilt\n");
     assert_eq!(build.json("why-rebuilt main.o")["rebuilt"][0]["reasons"][0]["part"], "import");

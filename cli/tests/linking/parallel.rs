@@ -26,7 +26,8 @@ fn the_longest_backend_starts_first() {
     build.source("long.c", &format!("int putchar(int); __attribute__((used)) void run(void) {{ {calls} }}"));
     let spy = Spy::on(&build);
     build.link("main.o long.o value.o -Wl,--thinlto-jobs=1");
-    assert_eq!(spy.starts()[0].size, build.read("long.o").len());
+    let sizes: Vec<usize> = spy.starts().iter().map(|start| start.size).collect();
+    assert!(sizes[0] > sizes[1].max(sizes[2]), "{sizes:?}");
     assert_eq!(spy.most_at_once(), 1);
 }
 

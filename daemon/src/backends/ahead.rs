@@ -20,8 +20,8 @@ struct State {
     queue: VecDeque<Task>,
     running: Vec<Task>,
     workers: usize,
-    /// The backends that have been started here, and have not failed or been superseded.
-    started: HashSet<(LinkId, Fingerprint)>,
+    /// The families of the backends that have been started here, and have not failed or been superseded.
+    started: HashSet<(LinkId, u64)>,
 }
 
 #[derive(Clone)]
@@ -35,13 +35,14 @@ struct Task {
 impl Ahead {
     /// Empties the link's queue, and ends those of its backends that `plan` has no use for.
     pub fn supersede(&self, link: LinkId, plan: Option<&Plan>) {
-        let wanted: HashSet<Fingerprint> =
-            plan.iter().flat_map(|plan| &plan.objects).map(|it| it.key).collect();
+        // A backend outlasts an edit that only moves its lines.
+        let wanted: HashSet<u64> =
+            plan.iter().flat_map(|plan| &plan.objects).map(|it| it.key.family()).collect();
         let mut state = self.state();
         state.queue.retain(|task| task.link != link);
-        state.started.retain(|(owner, key)| *owner != link || wanted.contains(key));
+        state.started.retain(|(owner, family)| *owner != link || wanted.contains(family));
         let superseded =
-            state.running.iter().filter(|task| task.link == link && !wanted.contains(&task.key()));
+            state.running.iter().filter(|task| task.link == link && !wanted.contains(&task.key().family()));
         superseded.for_each(|task| task.stop.stop());
     }
 
@@ -50,7 +51,7 @@ impl Ahead {
         let runner = Arc::new(runner);
         // The full-LTO job is a run of the link's own command, which writes into the build folder.
         let jobs =
-            runner.plan.jobs.iter().enumerate().filter(|(_, job)| matches!(job.work, Work::Thin { .. }));
+            runner.plan.jobs.iter().enumerate().filter(|(_, job)| !matches!(job.work, Work::Merged { .. }));
         let task =
             |(job, _)| Task { link, runner: runner.clone(), job, stop: Arc::new(Stop::in_background()) };
         let mut state = self.state();
@@ -65,9 +66,9 @@ impl Ahead {
         }
     }
 
-    /// The keys of the backends that have run for the link since the last call.
-    pub fn take_started(&self, link: LinkId) -> HashSet<Fingerprint> {
-        self.state().started.extract_if(|&(owner, _)| owner == link).map(|(_, key)| key).collect()
+    /// The families of the backends that have run for the link since the last call.
+    pub fn take_started(&self, link: LinkId) -> HashSet<u64> {
+        self.state().started.extract_if(|&(owner, _)| owner == link).map(|(_, family)| family).collect()
     }
 
     fn work(&self) {
@@ -76,8 +77,8 @@ impl Ahead {
             let attempt = task.runner.attempt(&task.runner.plan.jobs[task.job], &task.stop);
             let mut state = self.state();
             state.running.retain(|running| !Arc::ptr_eq(&running.stop, &task.stop));
-            if !matches!(attempt, Ok(Attempt::Ran)) {
-                state.started.remove(&(task.link, task.key()));
+            if task.runs_backend() && !matches!(attempt, Ok(Attempt::Ran)) {
+                state.started.remove(&(task.link, task.key().family()));
             }
         }
     }
@@ -86,10 +87,10 @@ impl Ahead {
         let state = &mut *self.state();
         while let Some(task) = state.queue.pop_front() {
             // A backend that outlasts a change is in the new plan too.
-            if state.running.iter().all(|running| running.key() != task.key())
+            if state.running.iter().all(|running| running.key().family() != task.key().family())
                 && !task.runner.cache.contains(task.key())
             {
-                state.started.insert((task.link, task.key()));
+                state.started.extend(task.runs_backend().then_some((task.link, task.key().family())));
                 state.running.push(task.clone());
                 return Some(task);
             }
@@ -104,6 +105,10 @@ impl Ahead {
 }
 
 impl Task {
+    fn runs_backend(&self) -> bool {
+        !matches!(self.runner.plan.jobs[self.job].work, Work::Patch)
+    }
+
     fn key(&self) -> Fingerprint {
         let plan = &self.runner.plan;
         plan.objects[plan.jobs[self.job].object].key

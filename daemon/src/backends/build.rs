@@ -2,9 +2,9 @@
 
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use thindb_backend::plan::{Identity, KeyParts, Keyed};
+use thindb_backend::plan::{Identity, KeyParts, Keyed, Work};
 use thindb_backend::stamp::Stamp;
-use thindb_backend::{Fingerprint, Observed, OsText, touch};
+use thindb_backend::{Cache, Fingerprint, Observed, OsText, touch};
 use thindb_db::{LinkId, Store, Value};
 
 use super::reasons::{Explainer, spelled_options};
@@ -21,6 +21,9 @@ pub struct Build {
     /// Whether the latest call got all the objects of `keys`.
     has_objects: bool,
     receipt: Option<Receipt>,
+    /// How many of the reused objects got other lines or checksums. The database has a column for it.
+    #[serde(skip)]
+    pub patched: u32,
 }
 
 /// What a successful link was made from, and what it left.
@@ -41,9 +44,17 @@ pub struct Pending {
     new_parts: Vec<(Identity, KeyParts)>,
     /// For each backend that may turn out to have run.
     explanations: Vec<(Identity, Fingerprint, Rebuilt)>,
+    /// The objects that are patched, unless their backends turn out to have run.
+    patches: Vec<Identity>,
+    /// The previous build's objects that differ from this one's only by their patches.
+    outdated: Vec<Fingerprint>,
 }
 
 impl Build {
+    pub fn load(link: LinkId, store: &Store) -> Self {
+        Self { patched: store.patched(link).unwrap_or_default(), ..store.build(link).unwrap_or_default() }
+    }
+
     /// Those of the latest call, if it got them all.
     pub fn objects(&self) -> &[(Identity, Fingerprint)] {
         if self.has_objects { &self.keys } else { &[] }
@@ -74,13 +85,13 @@ impl Build {
         let stamp = self.current_output(ticket).and_then(|output| touch(output.as_path()));
         let Some((stamp, receipt)) = stamp.zip(self.receipt.as_mut()) else { return false };
         receipt.outputs[0].1 = stamp;
-        self.rebuilt.clear();
+        (self.rebuilt, self.patched) = (Vec::new(), 0);
         true
     }
 
     /// For a call that has yet to report, or that lld performs.
     pub fn clear_counts(&mut self) {
-        (self.rebuilt, self.has_objects, self.receipt) = (Vec::new(), false, None);
+        (self.rebuilt, self.patched, self.has_objects, self.receipt) = (Vec::new(), 0, false, None);
     }
 
     /// Explains now, while the decisions that the plan follows from are at hand.
@@ -92,10 +103,12 @@ impl Build {
         subject: &Subject<'_>,
     ) -> Pending {
         let previous: HashMap<Identity, Fingerprint> = self.keys.iter().copied().collect();
-        let missing: HashSet<usize> = keyed.plan.jobs.iter().map(|job| job.object).collect();
+        let is_patch: HashMap<usize, bool> =
+            keyed.plan.jobs.iter().map(|job| (job.object, matches!(job.work, Work::Patch))).collect();
         let options = spelled_options(subject.resolver.command());
         let explainer = Explainer::new(subject, &self.options, &options, previous.is_empty());
         let (mut keys, mut new_parts, mut explanations) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut patches, mut outdated) = (Vec::new(), Vec::new());
         if !previous.is_empty() {
             // The previous parts may still be on their way into the database.
             subject.store.flush().ok();
@@ -104,8 +117,14 @@ impl Build {
             keyed.parts.drain(..).zip(&keyed.plan.objects).enumerate()
         {
             keys.push((identity, object.key));
+            let relative = previous.get(&identity).filter(|key| key.family() == object.key.family());
+            let replaced = relative.filter(|&&key| key != object.key);
+            outdated.extend(replaced);
+            if replaced.is_some() || is_patch.get(&position) == Some(&true) {
+                patches.push(identity);
+            }
             let reasons = match previous.get(&identity) {
-                Some(&key) if key == object.key && !missing.contains(&position) => continue,
+                Some(_) if relative.is_some() && is_patch.get(&position) != Some(&false) => continue,
                 Some(_) => {
                     explainer.compare(identity, subject.store.key_parts(link, identity.0).as_ref(), &parts)
                 }
@@ -126,26 +145,35 @@ impl Build {
             observed: std::mem::take(&mut keyed.observed),
             new_parts,
             explanations,
+            patches,
+            outdated,
         }
     }
 
-    /// `ahead` holds the keys of the backends that the daemon has run.
+    /// `ahead` holds the families of the backends that the daemon has run.
     pub fn conclude(
         &mut self,
         link: LinkId,
         pending: Pending,
         report: Report,
-        ahead: &HashSet<Fingerprint>,
+        ahead: &HashSet<u64>,
         store: &Store,
+        cache: &Cache,
     ) {
         let ran: HashSet<Fingerprint> = report.ran.into_iter().collect();
-        let explained =
-            pending.explanations.into_iter().filter(|(_, key, _)| ran.contains(key) || ahead.contains(key));
+        let explained = pending
+            .explanations
+            .into_iter()
+            .filter(|(_, key, _)| ran.contains(key) || ahead.contains(&key.family()));
         self.rebuilt = explained
             .map(|(identity, key, it)| (identity, Rebuilt { ahead: !ran.contains(&key), ..it }))
             .collect();
+        let rebuilt: HashSet<Identity> = self.rebuilt.iter().map(|&(identity, _)| identity).collect();
+        self.patched = pending.patches.iter().filter(|&identity| !rebuilt.contains(identity)).count() as u32;
         let mut parts: Vec<(u64, Option<Box<dyn Value>>)> = Vec::new();
         if report.has_all_objects {
+            // They take milliseconds to make again, and every edit would add to them.
+            pending.outdated.into_iter().for_each(|key| cache.remove(key));
             let present: HashSet<Identity> = pending.keys.iter().map(|&(identity, _)| identity).collect();
             parts.extend(
                 self.keys.iter().filter(|(it, _)| !present.contains(it)).map(|(gone, _)| (gone.0, None)),
@@ -155,10 +183,10 @@ impl Build {
         }
         let (ticket, observed, outputs) = (pending.ticket, pending.observed, report.outputs);
         self.receipt = (!outputs.is_empty()).then_some(Receipt { ticket, observed, outputs });
-        store.save_build(link, Box::new(self.clone()), parts);
+        store.save_build(link, Box::new(self.clone()), self.patched, parts);
     }
 
     pub fn save(&self, link: LinkId, store: &Store) {
-        store.save_build(link, Box::new(self.clone()), Vec::new());
+        store.save_build(link, Box::new(self.clone()), self.patched, Vec::new());
     }
 }

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 use thindb_backend::Fingerprint;
 use thindb_backend::plan::{Entry, Identity, KeyParts, Origin, identities};
-use thindb_bitcode::{DefinitionKind, Flags, Guid, Linkage, VariableFlags};
+use thindb_bitcode::{DefinitionKind, Flags, Linkage, VariableFlags};
 use thindb_link::{Class, CommandLine};
 use thindb_queries::Decisions;
 
@@ -70,6 +70,9 @@ impl<'a> Explainer<'a> {
         if old.index != new.index && reasons.iter().all(|reason| reason.part != KeyPart::Module) {
             reasons.extend(self.changed_decisions(old, new));
         }
+        if reasons.is_empty() && old.lines != new.lines {
+            reasons.push(reason(KeyPart::Lines, "has lines that moved in a way that no patch can follow"));
+        }
         if reasons.is_empty() && old.key() == new.key() {
             reasons.push(reason(KeyPart::None, "was no longer in the cache"));
         } else if reasons.is_empty() {
@@ -83,20 +86,47 @@ impl<'a> Explainer<'a> {
             old.sources.iter().map(|it| (it.module, it.contents)).collect();
         let sources = new.sources.iter().enumerate();
         let changed = sources.filter(|(_, it)| before.get(&it.module).is_some_and(|&old| old != it.contents));
-        let describe = |position: usize, source: Identity| match self.source_name(source) {
-            _ if source == module => reason(KeyPart::Module, "changed"),
+        let reasons = changed.filter_map(|(position, source)| match self.source_name(source.module) {
+            _ if source.module == module => Some(reason(KeyPart::Module, self.change_of_module(old, new))),
             name if module == Identity::MERGED => {
-                reason(KeyPart::Module, format!("includes {name}, which changed"))
+                Some(reason(KeyPart::Module, format!("includes {name}, which changed")))
             }
-            name => {
-                let imports =
-                    new.entries.iter().filter(|entry| entry.origin == Origin::Imported(position as u32));
-                let imports = self.symbols(imports.map(|entry| entry.guid).collect());
-                reason(KeyPart::Import, format!("imports {imports} from {name}, which changed"))
-            }
-        };
-        let reasons = changed.map(|(position, source)| describe(position, source.module));
+            name => Some(reason(KeyPart::Import, self.change_of_imports(old, new, position, &name)?)),
+        });
         reasons.sorted_by_key(|reason| reason.part != KeyPart::Module).collect()
+    }
+
+    fn change_of_module(&self, old: &KeyParts, new: &KeyParts) -> String {
+        let own = new.entries.iter().filter(|entry| entry.origin == Origin::Own);
+        // A constant's name follows from its contents, so its users change with it.
+        let edited =
+            own.filter(|it| !it.is_renamed && earlier(old, it).is_none_or(|old| old.gist != it.gist));
+        match edited.collect_vec() {
+            none if none.is_empty() => "changed".into(),
+            edited => format!("changed in {}", self.symbols(edited)),
+        }
+    }
+
+    /// `None` if it is only the choice of imports that differs.
+    fn change_of_imports(
+        &self,
+        old: &KeyParts,
+        new: &KeyParts,
+        position: usize,
+        name: &str,
+    ) -> Option<String> {
+        let source = Some(new.sources[position].module);
+        let from_source = |parts| move |entry: &&Entry| source_of(parts, entry) == source;
+        let imports = new.entries.iter().filter(from_source(new)).collect_vec();
+        let is_edited = |it: &&Entry| earlier(old, it).is_some_and(|old| old.gist != it.gist || it.gist == 0);
+        let edited = imports.iter().copied().filter(is_edited).collect_vec();
+        if !edited.is_empty() {
+            return Some(format!("imports {} from {name}, which changed", self.symbols(edited)));
+        }
+        let before = old.entries.iter().filter(from_source(old)).map(|entry| entry.guid);
+        before.eq(imports.iter().map(|entry| entry.guid)).then(|| {
+            format!("imports {} from {name}, whose metadata or declarations changed", self.symbols(imports))
+        })
     }
 
     fn changed_options(&self) -> String {
@@ -113,15 +143,11 @@ impl<'a> Explainer<'a> {
     }
 
     fn changed_decisions(&self, old: &KeyParts, new: &KeyParts) -> Vec<Reason> {
-        let source = |parts: &KeyParts, entry: &Entry| match entry.origin {
-            Origin::Imported(position) => Some(parts.sources[position as usize].module),
-            Origin::Own | Origin::Declared => None,
-        };
-        let mut clauses: Vec<((String, String), Guid)> = Vec::new();
+        let mut clauses: Vec<((String, String), &Entry)> = Vec::new();
         for pair in old.entries.iter().merge_join_by(new.entries.iter(), |old, new| old.guid.cmp(&new.guid)) {
             let sources = (
-                pair.clone().left().and_then(|it| source(old, it)),
-                pair.clone().right().and_then(|it| source(new, it)),
+                pair.clone().left().and_then(|it| source_of(old, it)),
+                pair.clone().right().and_then(|it| source_of(new, it)),
             );
             let around = match (sources, &pair) {
                 ((before, Some(now)), _) if before != Some(now) => {
@@ -135,10 +161,11 @@ impl<'a> Explainer<'a> {
                 (_, EitherOrBoth::Left(_)) => ("no longer has ".into(), " as dso_local".into()),
                 (_, EitherOrBoth::Right(_)) => ("has ".into(), " now dso_local".into()),
             };
-            clauses.push((around, pair.reduce(|entry, _| entry).guid));
+            clauses.push((around, pair.reduce(|entry, _| entry)));
         }
-        let clauses = clauses.into_iter().into_group_map().into_iter().sorted();
-        let say = |((before, after), guids)| format!("{before}{}{after}", self.symbols(guids));
+        let clauses =
+            clauses.into_iter().into_group_map().into_iter().sorted_by(|one, other| one.0.cmp(&other.0));
+        let say = |((before, after), entries)| format!("{before}{}{after}", self.symbols(entries));
         clauses.map(|clause: ((String, String), _)| reason(KeyPart::Decision, say(clause))).collect()
     }
 
@@ -178,8 +205,16 @@ impl<'a> Explainer<'a> {
         module_name(&self.subject.resolver.modules()[self.ranks[&source]])
     }
 
-    fn symbols(&self, guids: Vec<Guid>) -> String {
-        let mut names = guids.into_iter().map(|guid| self.decisions.symbol_name(guid)).sorted().collect_vec();
+    fn symbols(&self, entries: Vec<&Entry>) -> String {
+        let (constants, named): (Vec<&Entry>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.is_renamed);
+        let mut names =
+            named.iter().map(|entry| self.decisions.symbol_name(entry.guid)).sorted().collect_vec();
+        match constants.len() {
+            0 => {}
+            1 => names.push("a constant".into()),
+            count => names.push(format!("{count} constants")),
+        }
         if names.len() > MOST_NAMED + 1 {
             let rest = names.split_off(MOST_NAMED).len();
             names.push(format!("{rest} more"));
@@ -189,6 +224,17 @@ impl<'a> Explainer<'a> {
             _ => names.concat(),
         }
     }
+}
+
+fn source_of(parts: &KeyParts, entry: &Entry) -> Option<Identity> {
+    match entry.origin {
+        Origin::Imported(position) => Some(parts.sources[position as usize].module),
+        Origin::Own | Origin::Declared => None,
+    }
+}
+
+fn earlier<'a>(old: &'a KeyParts, entry: &Entry) -> Option<&'a Entry> {
+    old.entries.binary_search_by_key(&entry.guid, |it| it.guid).ok().map(|position| &old.entries[position])
 }
 
 fn reason(part: KeyPart, text: impl Into<String>) -> Reason {

@@ -66,7 +66,8 @@ impl Link {
         self.backends.live.take_if(|_| report.handed_over.is_some());
         self.set_handed_over(report.handed_over.take());
         let id = self.header.id;
-        self.backends.build.conclude(id, pending, report, &shared.ahead.take_started(id), &shared.store);
+        let (ahead, cache) = (shared.ahead.take_started(id), Cache::open(shared.folder.path()));
+        self.backends.build.conclude(id, pending, report, &ahead, &shared.store, &cache);
     }
 
     /// Starts the backends that the next link will need.

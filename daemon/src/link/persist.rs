@@ -10,6 +10,7 @@ use thindb_queries::{Imports, ModuleId, ThinLink};
 use tracing::instrument;
 
 use super::{Link, Unsaved, parse};
+use crate::backends::Build;
 use crate::outputs::Written;
 use crate::server::progress;
 use crate::workspace::Shared;
@@ -29,7 +30,7 @@ impl Link {
         let Shared { store, units, folder, .. } = shared;
         let id = header.id;
         let mut link = Self::new(header, store.command(id)?, folder);
-        link.backends.build = store.build(id).unwrap_or_default();
+        link.backends.build = Build::load(id, store);
         link.inputs.restore(id, store, units)?;
         let saved = store.decisions::<SavedModule>(id)?;
         let mut saved: HashMap<_, _> =

@@ -172,6 +172,8 @@ pub struct LinkStatus {
     pub imports: usize,
     pub backends_run: usize,
     pub backends_reused: usize,
+    /// How many of the reused ones got other lines or checksums.
+    pub backends_patched: usize,
     /// How many of the reused ones the daemon had run for this link.
     pub backends_ahead: usize,
     /// What `thindb index` assumed.

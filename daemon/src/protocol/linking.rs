@@ -136,6 +136,7 @@ pub enum KeyPart {
     File,
     Options,
     Compiler,
+    Lines,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
