@@ -6,12 +6,13 @@
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use hashbrown::HashSet;
+use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
@@ -214,7 +215,11 @@ fn decode_cost(bytes: [u8; 8]) -> Duration {
 
 impl Claim {
     fn take(path: &Path) -> io::Result<Option<Self>> {
-        let lock = File::options().create(true).append(true).open(path)?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .custom_flags(OFlags::NOFOLLOW.bits() as i32)
+            .open(path)?;
         match lock.try_lock() {
             // The previous holder may have deleted this very file.
             Ok(()) => Ok((lock.metadata()?.nlink() > 0).then(|| Self { path: path.to_owned(), _lock: lock })),

@@ -34,7 +34,7 @@ pub use distributor::Distributor;
 pub use distributor::batch::{Batch, Compilation};
 pub use failure::Failure;
 pub use fingerprint::Fingerprint;
-pub use lld::{Lld, MODELLED_VERSION};
+pub use lld::{Lld, MODELLED_VERSION, executables_named};
 pub use observed::{Observed, Observer};
 pub use perform::{Performance, Performed, Slots};
 pub use plan::{Plan, Planner};

@@ -48,7 +48,7 @@ impl Lld {
 }
 
 /// As a shell finds a program: on `PATH`, unless the name has a slash.
-pub(crate) fn executables_named(name: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn executables_named(name: &Path) -> impl Iterator<Item = PathBuf> {
     let folders = if name.parent() == Some(Path::new("")) { search_path() } else { vec![PathBuf::new()] };
     folders.into_iter().map(move |folder| folder.join(name)).filter(|path| is_executable(path))
 }

@@ -38,35 +38,35 @@ struct Probe {
 }
 
 impl Toolchain {
-    /// `THINDB_CLANG`, else the clang of lld's version, beside it or on `PATH`. Findings are kept in `folder`.
+    /// Findings are kept in `folder`.
     pub fn with_lld(lld: Tool, folder: &Path) -> Result<Self> {
-        let probe = |path: PathBuf| Tool::probe(&path, "clang version ", || Command::new(&path), folder);
-        let clang = match env::var_os("THINDB_CLANG").filter(|name| !name.is_empty()).map(PathBuf::from) {
-            Some(name) => {
-                let path = executables_named(&name).next();
-                let clang = probe(path.with_context(|| {
-                    format!("THINDB_CLANG is {}, which is not a clang that can be run", name.display())
-                })?)?;
-                clang.check_version("clang")?;
-                clang
-            }
-            None => {
-                let beside = lld.path.as_path().canonicalize()?.with_file_name("clang");
-                let names = [format!("clang-{MODELLED_VERSION}"), "clang".to_owned()];
-                let on_path = names.iter().flat_map(|name| executables_named(name.as_ref()));
-                let mut found = Some(beside).filter(|path| is_executable(path)).into_iter().chain(on_path);
-                found
-                    .find_map(|path| probe(path).ok().filter(|it| it.major_version == MODELLED_VERSION))
-                    .with_context(|| {
-                        format!("backends need clang {MODELLED_VERSION}; install it, or set THINDB_CLANG")
-                    })?
-            }
-        };
-        Ok(Self { lld, clang })
+        Ok(Self { clang: Tool::find_clang(Some(&lld), folder)?, lld })
     }
 }
 
 impl Tool {
+    /// `THINDB_CLANG`, else the clang of the modelled version, beside `lld` or on `PATH`.
+    pub fn find_clang(lld: Option<&Self>, folder: &Path) -> Result<Self> {
+        let probe = |path: PathBuf| Self::probe(&path, "clang version ", || Command::new(&path), folder);
+        if let Some(name) = env::var_os("THINDB_CLANG").filter(|name| !name.is_empty()).map(PathBuf::from) {
+            let path = executables_named(&name).next();
+            let clang = probe(path.with_context(|| {
+                format!("THINDB_CLANG is {}, which is not a clang that can be run", name.display())
+            })?)?;
+            return clang.check_version("clang").map(|()| clang);
+        }
+        let beside =
+            lld.and_then(|lld| Some(lld.path.as_path().canonicalize().ok()?.with_file_name("clang")));
+        let names = [format!("clang-{MODELLED_VERSION}"), "clang".to_owned()];
+        let on_path = names.iter().flat_map(|name| executables_named(name.as_ref()));
+        let mut found = beside.filter(|path| is_executable(path)).into_iter().chain(on_path);
+        found
+            .find_map(|path| probe(path).ok().filter(|it| it.major_version == MODELLED_VERSION))
+            .with_context(|| {
+                format!("backends need clang {MODELLED_VERSION}; install it, or set THINDB_CLANG")
+            })
+    }
+
     pub fn of_lld(lld: &Lld, folder: &Path) -> Result<Self> {
         Self::probe(&lld.path, "LLD ", || lld.command(), folder)
     }
@@ -107,7 +107,8 @@ impl Tool {
         let known = fs::read(&record).ok().and_then(|text| serde_json::from_slice::<Probe>(&text).ok());
         let is_current = |(file, stamp): &(OsText, Option<Stamp>)| Stamp::of(file.as_path()) == *stamp;
         if let Some(known) = known.filter(|known| known.files.iter().all(is_current)) {
-            return Ok(known.tool);
+            // The record may have come with a checkout, so it does not get to say what is run.
+            return Ok(Self { path: path.into(), library_path, ..known.tool });
         }
 
         let stamped = |file: PathBuf| (OsText::from(file.as_path()), Stamp::of(&file));

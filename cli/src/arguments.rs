@@ -85,6 +85,16 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
+    /// Check the tools, the inputs and the watch limits, and print the flags to add
+    Doctor {
+        /// Objects, archives or folders [default: the latest link's inputs, or else the working directory]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Print the file that makes a build system use thindb
+    Recipe { system: crate::recipe::BuildSystem },
+    /// Write the man pages into a folder, such as ~/.local/share/man/man1
+    Man { folder: PathBuf },
     /// Run backends on other machines over ssh; the linker calls this as its --thinlto-distributor
     Distribute(crate::distribute::Arguments),
     /// Control the background process, which otherwise starts on demand and exits when idle

@@ -17,11 +17,15 @@ use crate::{attributes, debug_info, ld, render, verify, watch};
 const INDEXED_LINK: &str = "index";
 
 pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
+    crate::settings::apply()?;
     let session = Session::new(options)?;
     match command {
         Command::Ld { arguments } => return Ok(ld::run(arguments)),
         Command::Attributes(command) => return attributes::run(command, &session),
         Command::DebugInfo(command) => return debug_info::run(command, &session),
+        Command::Doctor { paths } => return crate::doctor::run(&session, &paths),
+        Command::Recipe { system } => crate::recipe::print(system)?,
+        Command::Man { folder } => crate::manual::write(&folder)?,
         Command::Distribute(arguments) => return crate::distribute::run(&arguments),
         Command::Verify => return verify::run(&session),
         Command::WhyRebuilt { module } => {

@@ -10,8 +10,8 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use thindb_backend::{Batch, Compilation};
 
-/// On the worker it gets the job's number.
-const JOB_COMMAND: &str = "sh {}/run {}";
+/// It gets the job's number. parallel copies nothing for this machine, and ssh does not pass the variable on.
+const JOB_COMMAND: &str = r#"cd "${THINDB_JOBS:-.}" && sh {}/run {}"#;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,6 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     parallel.args(["--retries", &arguments.attempts.to_string(), "--workdir", "...", "--cleanup"]);
     parallel.args(["--rsync-opts", "-rLzR", "--transferfile", "{}", "--return", "{}/out"]);
     parallel.args(arguments.workers.iter().flat_map(|worker| ["--sshlogin", worker]));
+    parallel.env("THINDB_JOBS", stage.path());
     let status = parallel.arg(JOB_COMMAND).current_dir(stage.path()).stdin(Stdio::null()).status();
     let status = status.context("cannot run GNU parallel; install the package `parallel`")?;
     ensure!(status.success(), "a backend failed on every attempt, or no worker could be reached");

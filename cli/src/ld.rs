@@ -1,6 +1,7 @@
 //! `thindb-ld`: performs a link, or hands it to lld.
 
 pub mod perform;
+mod probe;
 pub mod setup;
 
 use std::env;
@@ -22,8 +23,9 @@ use thindb_daemon::{Client, Folder, write_if_different};
 use thindb_link::{CommandLine, has_bitcode};
 
 use self::perform::perform;
+use self::probe::is_probe;
 use crate::session::call;
-use crate::{FINDING, terminal};
+use crate::{FINDING, settings, terminal};
 
 /// How often a link starts, if its inputs keep changing under it.
 const MOST_ATTEMPTS: usize = 5;
@@ -54,9 +56,10 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 }
 
 fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<ExitCode> {
+    settings::apply()?;
     let directory = env::current_dir().context("cannot find the working directory")?;
     let command = match CommandLine::parse(arguments, &directory) {
-        Ok(command) if has_bitcode(&command) => command,
+        Ok(command) if !is_probe(&command) && has_bitcode(&command) => command,
         Ok(_) => return become_lld(arguments),
         Err(error) => return hand_over(arguments, &error.to_string()),
     };

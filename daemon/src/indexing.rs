@@ -68,14 +68,16 @@ pub fn describe_roots(arguments: &[OsString]) -> &'static str {
 }
 
 /// In name order, so that the link order is the same on every machine.
-fn scan(directory: &Path, given: &Path, files: &mut Reader<'_>) -> Vec<PathBuf> {
-    let root = directory.join(given);
+pub fn walk(root: &Path) -> impl Iterator<Item = DirEntry> {
     let is_hidden =
         |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(move |entry| !is_hidden(entry)).flatten()
+}
+
+fn scan(directory: &Path, given: &Path, files: &mut Reader<'_>) -> Vec<PathBuf> {
+    let root = directory.join(given);
     let mut found = Vec::new();
-    for entry in
-        WalkDir::new(&root).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry)).flatten()
-    {
+    for entry in walk(&root) {
         if entry.path().is_dir() {
             files.depend_on_listing(entry.path());
         } else if is_linkable_name(entry.file_name()) {

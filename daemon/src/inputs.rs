@@ -20,6 +20,7 @@ use tracing::instrument;
 
 use self::input::{Input, Needs, Seen};
 pub use self::keep::hold_many_files;
+use crate::folder::Trust;
 use crate::indexing::is_linkable_name;
 use crate::server::progress;
 use crate::stamp::Stamp;
@@ -35,6 +36,7 @@ pub struct Inputs {
     unsaved: HashSet<OsString>,
     kept_folder: PathBuf,
     has_new_paths: bool,
+    pub trust: Trust,
 }
 
 /// What a missing file means.
@@ -47,8 +49,14 @@ pub enum Vanished {
 }
 
 impl Inputs {
-    pub fn new(kept_folder: PathBuf) -> Self {
-        Self { entries: IndexMap::default(), unsaved: HashSet::new(), kept_folder, has_new_paths: false }
+    pub fn new(kept_folder: PathBuf, trust: Trust) -> Self {
+        Self {
+            entries: IndexMap::default(),
+            unsaved: HashSet::new(),
+            kept_folder,
+            has_new_paths: false,
+            trust,
+        }
     }
 
     /// Reads no input file.
@@ -169,13 +177,11 @@ impl Reader<'_> {
         if missing.len() > 1 {
             progress(|| format!("reading {} files", missing.len()));
         }
-        let units = self.units;
+        let (units, may_read) = (self.units, self.inputs.trust != Trust::None);
         let read = missing.into_par_iter().map(|(path, needs, seen)| {
-            (
-                path,
-                seen.filter(|seen| seen.needs() == needs)
-                    .map_or_else(|| Input::read(path, needs, units), Input::new),
-            )
+            // No file has an empty name.
+            let read = || Input::read(if may_read { path } else { Path::new("") }, needs, units);
+            (path, seen.filter(|seen| seen.needs() == needs).map_or_else(read, Input::new))
         });
         for (path, input) in read.collect::<Vec<_>>() {
             self.inputs.entries.insert(path.into(), input);

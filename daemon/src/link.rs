@@ -1,5 +1,6 @@
 //! One link: its command, its inputs, and everything that follows from them.
 
+mod foreign;
 mod perform;
 mod persist;
 mod report;
@@ -18,6 +19,7 @@ use thindb_queries::{Decisions, ModuleId, ThinLink, Update};
 
 use self::perform::Backends;
 use crate::attributes::DeclarationPolicy;
+use crate::folder::Trust;
 use crate::inputs::{Inputs, Vanished};
 use crate::outputs::{Outputs, Written};
 use crate::server::{Outbox, progress};
@@ -52,7 +54,7 @@ impl Link {
     /// A link that has yet to be resolved.
     pub fn new(header: LinkHeader, command: Command, folder: &Folder) -> Self {
         Self {
-            inputs: Inputs::new(folder.kept_inputs(header.id)),
+            inputs: Inputs::new(folder.kept_inputs(header.id), folder.trust(header.id, &command)),
             header,
             command,
             resolver: Err(LinkError::Invalid("the link has not been read".into())),
@@ -69,12 +71,14 @@ impl Link {
     pub fn relink(&mut self, mut command: Command, recency: i64, other_lld: Option<u32>, shared: &Shared) {
         (self.header.recency, self.header.other_lld) = (recency, other_lld);
         self.unsaved.header = true;
-        if !command.indexed_paths.is_empty() {
+        let was_sealed = std::mem::replace(&mut self.inputs.trust, Trust::Run) == Trust::Run;
+        if was_sealed && !command.indexed_paths.is_empty() {
             command.arguments.clone_from(&self.command.arguments);
         }
-        let has_new_command = command != self.command;
+        let has_new_command = !was_sealed || command != self.command;
         self.command = command;
         if has_new_command || self.unsaved.everything {
+            shared.folder.seal(self.header.id, &self.command);
             self.save_command(&shared.store);
         }
         self.backends.live = None;
@@ -82,7 +86,9 @@ impl Link {
     }
 
     pub fn refresh(&mut self, shared: &Shared) {
-        self.catch_up(false, Vanished::KeepsLastVersion, shared);
+        if !self.refuse_if_foreign() {
+            self.catch_up(false, Vanished::KeepsLastVersion, shared);
+        }
     }
 
     fn catch_up(&mut self, has_new_command: bool, vanished: Vanished, shared: &Shared) {
@@ -114,6 +120,7 @@ impl Link {
                 return;
             }
         }
+        let is_sealed = self.inputs.trust == Trust::Run;
         self.resolver = self.inputs.retain_needed(|inputs| {
             let files = &mut inputs.files(&shared.store, &shared.units);
             if is_indexed {
@@ -121,6 +128,9 @@ impl Link {
                     indexing::arguments(&self.command.directory, &self.command.indexed_paths, files)?;
                 self.unsaved.command |= arguments != self.command.arguments;
                 self.command.arguments = arguments;
+                if is_sealed {
+                    shared.folder.seal(self.header.id, &self.command);
+                }
             }
             Resolver::new(parse(&self.command)?, files)
         });

@@ -90,6 +90,7 @@ pub enum Question {
     Exports { module: String },
     Verify { lld: OsText },
     DebugInfo(debug_info::Question),
+    Survey,
     Attributes(attributes::Question),
 }
 

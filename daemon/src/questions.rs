@@ -53,6 +53,7 @@ pub fn answer(
         }
         Question::Verify { lld } => to_value(verify::run(subject, lld.into())?)?,
         Question::DebugInfo(question) => analyses.debug_info.answer(subject, question)?,
+        Question::Survey => to_value(crate::Survey::of_link(subject))?,
         Question::Attributes(question) => attributes::answer(subject, analyses, context, question)?,
     })
 }

@@ -14,6 +14,7 @@ use thindb_bitcode::index::{IndexModule, difference};
 use thindb_link::{Class, CommandLine, DiskFiles, Resolver};
 use thindb_queries::{Decisions, ModuleId, ThinLink};
 
+use crate::folder::Trust;
 use crate::protocol::{Difference, Verification};
 use crate::questions::names::Naming;
 use crate::server::progress;
@@ -24,6 +25,7 @@ const OUTPUT_OPTIONS: [&str; 4] =
     ["output", "thinlto-index-only", "thinlto-prefix-replace", "thinlto-emit-imports-files"];
 
 pub fn run(subject: &Subject<'_>, lld: PathBuf) -> Result<Verification> {
+    check_may_run(subject)?;
     let warm = subject.decisions()?;
     let lld = Lld { path: lld };
     let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
@@ -45,6 +47,15 @@ pub fn run(subject: &Subject<'_>, lld: PathBuf) -> Result<Verification> {
     let mut differences = against_cold(warm, cold)?;
     differences.extend(against_lld(cold, &command)?);
     Ok(Verification { modules: warm.thin_modules().count(), compared_binary: false, differences })
+}
+
+/// lld's options can run programs and write anywhere.
+pub fn check_may_run(subject: &Subject<'_>) -> Result<()> {
+    ensure!(
+        subject.inputs.trust == Trust::Run,
+        "this link was not recorded in this .thindb, or by an earlier thindb, so its command is not run; link again"
+    );
+    Ok(())
 }
 
 /// The link's command with only what decides the thin link, with kept copies for vanished inputs, and with all

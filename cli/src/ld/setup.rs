@@ -13,6 +13,7 @@ use thindb_link::CommandLine;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::format::FmtSpan;
 
+pub const SIZE: &str = "a size such as 500M or 20G";
 const DEFAULT_CACHE_BYTES: u64 = 5 << 30;
 
 pub fn settings() -> Result<Settings> {
@@ -20,8 +21,7 @@ pub fn settings() -> Result<Settings> {
     let is_lld = |text: &str| matches!(text, "stable" | "lld").then_some(text == "lld");
     let is_on = |text: &str| matches!(text, "0" | "1").then_some(text == "1");
     Ok(Settings {
-        cache_bytes: setting("THINDB_CACHE_SIZE", "a size such as 500M or 20G", parse_size)?
-            .unwrap_or(DEFAULT_CACHE_BYTES),
+        cache_bytes: setting("THINDB_CACHE_SIZE", SIZE, parse_size)?.unwrap_or(DEFAULT_CACHE_BYTES),
         ahead_jobs: ahead_jobs.unwrap_or_else(|| cores().div_ceil(2)),
         uses_lld_suffixes: setting("THINDB_SUFFIXES", "stable or lld", is_lld)?.unwrap_or(false),
         applies_attributes: setting("THINDB_APPLY_ATTRS", "0 or 1", is_on)?.unwrap_or(false),
@@ -100,7 +100,7 @@ fn setting<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> 
     variable(name).map(parse).transpose()
 }
 
-fn parse_size(text: &str) -> Option<u64> {
+pub fn parse_size(text: &str) -> Option<u64> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let power =
         ["", "K", "M", "G", "T"].iter().position(|unit| text[number.len()..].eq_ignore_ascii_case(unit))?;

@@ -190,3 +190,15 @@ fn unfit_workers_fail_the_link() {
     assert!(printed.contains("clang version 19") && printed.contains("the link needs"), "{printed}");
     assert!(build.cached_objects().is_empty());
 }
+
+#[test]
+fn the_ssh_distributor_serves_lld_too() {
+    let build = Build::simple();
+    build.set("HOME", build.path().display().to_string());
+    let distributed = format!("-fthinlto-distributor={THINDB} -Xthinlto-distributor=distribute,2/:");
+    succeed(&mut build.lld_linker(&format!("main.o value.o {distributed}")));
+    assert_eq!(build.output_of("by-lld"), "1");
+    let printed =
+        fail(&mut build.lld_linker(&format!("{}/main.o value.o {distributed}", build.path().display())));
+    assert!(printed.contains("main.o is an absolute path"), "{printed}");
+}

@@ -106,6 +106,7 @@ impl Link {
         };
         let output = self.backends.build.current_output(self.ticket(setup)?).cloned();
         let (subject, plans) = self.for_planning(shared)?;
+        verify::check_may_run(&subject)?;
         let plan = |plans: &mut Plans, home: &Path, scratch: &Path| {
             let mut plan = plans
                 .make(&subject, &Purpose { setup, cache: &Cache::open(home), scratch, is_rehearsal: true })?

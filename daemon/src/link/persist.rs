@@ -32,6 +32,9 @@ impl Link {
         let mut link = Self::new(header, store.command(id)?, folder);
         link.backends.build = Build::load(id, store);
         link.inputs.restore(id, store, units)?;
+        if link.refuse_if_foreign() {
+            return Ok(link);
+        }
         let saved = store.decisions::<SavedModule>(id)?;
         let mut saved: HashMap<_, _> =
             saved.into_iter().map(|(id, it)| (it.key.clone(), (ModuleId(id), it))).collect();

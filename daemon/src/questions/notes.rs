@@ -1,9 +1,9 @@
 //! The usual reasons why a module takes no part in importing, with the flags that would change that.
 
-use thindb_bitcode::{DefinitionKind, FunctionFlags};
 use thindb_queries::{Decisions, ModuleId};
 
 use super::names::Naming;
+use crate::survey::looks_unoptimized;
 
 pub fn about_link(decisions: &Decisions) -> Option<String> {
     let note = "the link runs at --lto-O0, which imports nothing; link with -O2, or pass --lto-O2";
@@ -18,15 +18,7 @@ pub fn about_module(decisions: &Decisions, module: ModuleId) -> Option<String> {
             name()
         ));
     }
-    // A summary does not show `optnone`, but the `noinline` that always comes with it.
-    let definitions = decisions.definitions(module).map(|place| decisions.definition(place));
-    let mut functions =
-        definitions.filter(|it| it.kind == DefinitionKind::Function).map(|it| it.function_flags());
-    let mut functions =
-        functions.by_ref().filter(|flags| !flags.contains(FunctionFlags::ALWAYS_INLINE)).peekable();
-    let looks_unoptimized =
-        functions.peek().is_some() && functions.all(|flags| flags.contains(FunctionFlags::NO_INLINE));
-    looks_unoptimized.then(|| {
+    looks_unoptimized(decisions.linked(module).module()).then(|| {
         format!(
             "every function in {} is noinline, as at -O0; if it is built so, use -O2 -flto=thin instead",
             name()

@@ -26,6 +26,11 @@ impl Unit {
         }
     }
 
+    /// Whether it is a relocatable ELF file with any global symbol.
+    pub fn has_native_symbols(&self) -> bool {
+        matches!(&self.content, Content::Object { elf, .. } if !elf.symbols.is_empty())
+    }
+
     pub(crate) fn elf(&self) -> Option<&ElfFile> {
         match &self.content {
             Content::Object { elf, .. } | Content::SharedLibrary(elf) => Some(elf),

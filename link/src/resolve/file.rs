@@ -77,7 +77,7 @@ impl LinkFile {
 
     /// Whether a native object has any global symbol.
     pub fn has_native_symbols(&self) -> bool {
-        self.kind == FileKind::Object && self.unit.elf().is_some_and(|elf| !elf.symbols.is_empty())
+        self.kind == FileKind::Object && self.unit.has_native_symbols()
     }
 
     /// The signatures of the groups of which a link keeps only the first.
