@@ -10,11 +10,13 @@ use clap::Subcommand;
 use thindb_daemon::attributes::Question;
 use thindb_daemon::protocol;
 
+use crate::arguments::example;
 use crate::session::Session;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Show what the whole program says about a function, and what blocks the rest; or totals
+    #[command(after_help = example("attrs parse_header"))]
     Attrs {
         /// A linker name, a demangled name or a GUID
         symbol: Option<String>,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use clap::CommandFactory;
 use serde_json::json;
 use thindb_daemon::protocol::{Question, Request};
 use thindb_daemon::{Client, Folder, Launch};
@@ -11,7 +12,7 @@ use thindb_daemon::{Client, Folder, Launch};
 use crate::arguments::{Arguments, Command, DaemonCommand, ImportQuery};
 use crate::session::{Session, call};
 use crate::terminal::Messages;
-use crate::{attributes, debug_info, ld, render, verify, watch};
+use crate::{attributes, debug_info, insight, ld, lsp, render, report, terminal, verify, watch};
 
 /// The name of the link that `thindb index` records, unless `--link` gives one.
 const INDEXED_LINK: &str = "index";
@@ -39,14 +40,23 @@ pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
             let (_, status) = index(&session, &paths)?;
             session.print(status, render::status::link)?;
         }
-        Command::WhyImported(ImportQuery { symbol, into }) => {
-            session.ask(Question::WhyImported { symbol, into }, render::imports::explanation)?;
+        Command::WhyImported(ImportQuery { symbol, into, dot }) => {
+            explain_imports(&session, Question::WhyImported { symbol, into }, dot)?;
         }
-        Command::WhyNotImported(ImportQuery { symbol, into }) => {
-            session.ask(Question::WhyNotImported { symbol, into }, render::imports::explanation)?;
+        Command::WhyNotImported(ImportQuery { symbol, into, dot }) => {
+            explain_imports(&session, Question::WhyNotImported { symbol, into }, dot)?;
         }
-        Command::WhyLive { symbol } => {
-            drop(session.ask(Question::WhyLive { symbol }, render::liveness::explanation)?)
+        Command::WhyLive { symbol, dot } => {
+            let render = if dot { render::graphviz::liveness } else { render::liveness::explanation };
+            session.ask(Question::WhyLive { symbol }, render)?;
+        }
+        Command::Insight(command) => insight::run(command, session)?,
+        Command::Report { output } => report::run(&session, &output)?,
+        Command::Lsp { accepted, stdio: _ } => lsp::run(session, accepted.names()?)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "thindb", &mut script);
+            terminal::print(&String::from_utf8(script)?)?;
         }
         Command::Imports { module } => {
             drop(session.ask(Question::Imports { module }, render::lists::imports)?)
@@ -72,6 +82,12 @@ pub fn index(session: &Session, paths: &[PathBuf]) -> Result<(Client, serde_json
         Request::Index { directory: session.directory.clone().into(), output: output.into(), paths };
     let status = call(&mut client, &request)?;
     Ok((client, status))
+}
+
+fn explain_imports(session: &Session, question: Question, dot: bool) -> Result<()> {
+    session
+        .ask(question, if dot { render::graphviz::imports } else { render::imports::explanation })
+        .map(drop)
 }
 
 fn collect(session: &Session, all: bool) -> Result<()> {

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use thindb_daemon::debug_info::{Checked, Omission, Question};
 use thindb_daemon::protocol::{self, Position};
 
 pub use self::odr::news as render_news;
 use crate::FINDING;
+use crate::arguments::example;
 use crate::render::{Text, count};
 use crate::session::Session;
 
@@ -24,15 +25,16 @@ const MOST_LINES: usize = 8;
 #[derive(Subcommand)]
 pub enum Command {
     /// Report C++ types that modules define in different ways; exit with 1 if there are any
+    #[command(after_help = example("odr\nodr --accept known-conflicts.txt"))]
     Odr {
-        /// Silence the types named in this file, one to a line
-        #[arg(long, value_name = "FILE")]
-        accept: Vec<PathBuf>,
+        #[command(flatten)]
+        accepted: Accepted,
         /// Also exit with 1 if some module was built without -g
         #[arg(long)]
         deny_unchecked: bool,
     },
     /// Show how debug info merges: totals, or the copies of one type or function
+    #[command(after_help = example("debug-info net::Buffer"))]
     DebugInfo {
         /// A type or a function, with or without scopes and template arguments, or a mangled name
         name: Option<String>,
@@ -42,13 +44,24 @@ pub enum Command {
     },
 }
 
+#[derive(Args)]
+pub struct Accepted {
+    /// Silence the ODR conflicts of the types named in this file, one to a line
+    #[arg(long, value_name = "FILE")]
+    accept: Vec<PathBuf>,
+}
+
+impl Accepted {
+    pub fn names(&self) -> Result<Vec<String>> {
+        Ok(self.accept.iter().map(|file| accepted_names(file)).collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
 pub fn run(command: Command, session: &Session) -> Result<ExitCode> {
     let asking = protocol::Question::DebugInfo;
     match command {
-        Command::Odr { accept, deny_unchecked } => {
-            let accepted =
-                accept.iter().map(|file| accepted_names(file)).collect::<Result<Vec<_>>>()?.concat();
-            let answer = session.ask(asking(Question::Odr { accepted }), odr::answer)?;
+        Command::Odr { accepted, deny_unchecked } => {
+            let answer = session.ask(asking(Question::Odr { accepted: accepted.names()? }), odr::answer)?;
             let Checked { checked, unchecked } = &answer.modules;
             if !answer.conflicts.is_empty() || (deny_unchecked && !unchecked.is_empty()) {
                 return Ok(FINDING.into());

@@ -1,6 +1,7 @@
 //! Answers as text, in the manner of a compiler's diagnostics.
 
 pub mod backends;
+pub mod graphviz;
 pub mod imports;
 pub mod lists;
 pub mod liveness;

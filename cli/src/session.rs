@@ -31,8 +31,12 @@ impl Session {
         Context { directory: self.directory.clone().into(), link: self.options.link.clone() }
     }
 
+    pub fn folder(&self) -> Result<Folder> {
+        Folder::find(&self.directory)?.context(NO_DATABASE)
+    }
+
     pub fn client(&self) -> Result<Client> {
-        Folder::find(&self.directory)?.map(Client::new).context(NO_DATABASE)
+        self.folder().map(Client::new)
     }
 
     /// Prints the answer, and returns it.

@@ -45,7 +45,7 @@ pub fn escape_strings(value: &mut Value) {
     }
 }
 
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let escape = |character: char| {
         if character.is_control() { character.escape_default().collect() } else { character.to_string() }
     };
@@ -64,7 +64,7 @@ impl Messages {
             Notification::Progress(text) => self.progress(&text),
             Notification::Log(line) => self.above_spinner(|| say(&line)),
             Notification::Note(text) => self.above_spinner(|| note(&text)),
-            Notification::Changed(_) => {}
+            Notification::Changed(_) | Notification::Updated { .. } => {}
         }
     }
 

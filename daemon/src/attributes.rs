@@ -14,6 +14,7 @@ use thindb_queries::attributes::{Attributes, LocalFacts};
 use thindb_queries::{Imports, ThinLink};
 
 pub use self::answers::*;
+pub(crate) use self::function::sourced_facts;
 use crate::protocol::Context;
 use crate::subject::{Analyses, Subject};
 

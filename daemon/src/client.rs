@@ -14,7 +14,7 @@ use rustix::process::umask;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::protocol::{Daemon, Envelope, Notification, Outcome, Request, SUPERSEDED, line};
+use crate::protocol::{Daemon, Envelope, Notification, Outcome, PROTOCOL, Request, SUPERSEDED, line};
 use crate::{Folder, Launch, server};
 
 /// Makes a thindb process the daemon of the folder that it names.
@@ -30,6 +30,7 @@ pub struct Client {
     folder: Folder,
     connection: Option<BufReader<UnixStream>>,
     umask: Mode,
+    needs_own_build: bool,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +43,13 @@ impl Client {
         // The only way to read the mask is to set it.
         let mask = umask(Mode::RWXG | Mode::RWXO);
         umask(mask);
-        Self { folder, connection: None, umask: mask }
+        Self { folder, connection: None, umask: mask, needs_own_build: true }
+    }
+
+    /// For a client that runs for days. It keeps to the documented protocol, and so need not make the daemon of
+    /// another build exit in the middle of a link.
+    pub fn of_any_build(folder: Folder) -> Self {
+        Self { needs_own_build: false, ..Self::new(folder) }
     }
 
     /// Starts a daemon if none runs.
@@ -76,7 +83,7 @@ impl Client {
         Ok(daemon)
     }
 
-    /// After a [`Request::Watch`]. `None` once the daemon has gone.
+    /// After a [`Request::Watch`] or a [`Request::Subscribe`]. `None` once the daemon has gone.
     pub fn next_notification(&mut self) -> Result<Option<Notification>> {
         let line = self.read_line().ok();
         Ok(line.map(|line| serde_json::from_slice(&line)).transpose()?)
@@ -128,8 +135,9 @@ impl Client {
         }
         let lost = LostConnection(self.folder.log());
         let envelope = Envelope {
-            id: 1.into(),
-            build: Some(build_id()?),
+            id: Some(1.into()),
+            protocol: Some(PROTOCOL),
+            build: self.needs_own_build.then(build_id).transpose()?,
             log: env::var("THINDB_LOG").ok(),
             umask: Some(self.umask.bits()),
         };

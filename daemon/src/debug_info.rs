@@ -60,15 +60,17 @@ enum Depth {
 impl State {
     pub fn answer(&mut self, subject: &Subject<'_>, question: Question) -> Result<Value> {
         Ok(match question {
-            Question::Odr { accepted } => {
-                to_value(odr::check(self.merged(subject, Depth::Types)?, accepted))?
-            }
+            Question::Odr { accepted } => to_value(self.odr(subject, accepted)?)?,
             Question::Overview => to_value(overview::overview(self.merged(subject, Depth::Code)?))?,
             Question::Details { name } => {
                 let merged = self.merged(subject, Depth::Code)?;
                 to_value(details::details(subject, merged, lookup::find(merged, name.as_deref())?))?
             }
         })
+    }
+
+    pub fn odr(&mut self, subject: &Subject<'_>, accepted: Vec<String>) -> Result<OdrAnswer> {
+        Ok(odr::check(self.merged(subject, Depth::Types)?, accepted))
     }
 
     pub fn start_watching(&mut self, subject: &Subject<'_>) {

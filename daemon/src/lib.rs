@@ -10,6 +10,7 @@ pub mod debug_info;
 mod folder;
 mod indexing;
 mod inputs;
+pub mod insight;
 mod link;
 mod outputs;
 pub mod protocol;

@@ -38,6 +38,8 @@ pub struct Link {
     analyses: Analyses,
     pub backends: Backends,
     watchers: Vec<Outbox>,
+    /// Whether answers may have changed since subscribers were last told.
+    pub has_news: bool,
     unsaved: Unsaved,
 }
 
@@ -63,6 +65,7 @@ impl Link {
             analyses: Analyses::default(),
             backends: Backends::default(),
             watchers: Vec::new(),
+            has_news: false,
             unsaved: Unsaved { everything: true, ..Unsaved::default() },
         }
     }
@@ -82,6 +85,7 @@ impl Link {
             self.save_command(&shared.store);
         }
         self.backends.live = None;
+        self.has_news = true;
         self.catch_up(has_new_command, Vanished::IsMissing, shared);
     }
 
@@ -93,6 +97,7 @@ impl Link {
 
     fn catch_up(&mut self, has_new_command: bool, vanished: Vanished, shared: &Shared) {
         let changed = self.inputs.refresh(vanished, &shared.units);
+        self.has_news |= !changed.is_empty();
         let error_before = self.resolver.as_ref().err().cloned();
         if changed.is_empty() && !has_new_command && error_before.is_none() {
             return;

@@ -1,4 +1,6 @@
 //! What clients and the daemon say to each other: JSON-RPC 2.0, one message to a line.
+//!
+//! `docs/protocol.md` describes the part that other tools may rely on.
 
 mod answers;
 mod linking;
@@ -10,14 +12,23 @@ pub use self::answers::*;
 pub use self::linking::*;
 use crate::{attributes, debug_info};
 
+/// Grows only when a documented method or field goes, or changes its meaning.
+pub const PROTOCOL: u32 = 1;
+
 pub(crate) const COULD_NOT_ANSWER: i32 = 1;
 /// The client is another build of thindb, and the daemon exits to make way for it.
 pub(crate) const SUPERSEDED: i32 = 2;
+pub(crate) const OTHER_PROTOCOL: i32 = 3;
+pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "method", content = "params", rename_all = "kebab-case")]
 pub enum Request {
+    /// The result is the [`Version`].
+    Version,
     /// Records and performs a link. Response files are already expanded. The result is a [`Linked`].
     Link {
         directory: OsText,
@@ -58,6 +69,23 @@ pub enum Request {
         context: Context,
         question: Question,
     },
+    /// The result is a [`LinkReport`](crate::insight::LinkReport).
+    Overview {
+        context: Context,
+    },
+    /// The result is the [`Marks`](crate::insight::Marks) of a source file, without the accepted ODR conflicts.
+    Marks {
+        context: Context,
+        file: OsText,
+        #[serde(default)]
+        accepted: Vec<String>,
+    },
+    /// Looks at a link's files. The result is the [`Revision`].
+    Revision {
+        context: Context,
+    },
+    /// The result is the [`Revision`], and a [`Notification::Updated`] follows for each later one.
+    Subscribe,
     /// The result is a [`LinkStatus`], and a [`Notification::Changed`] follows for each edit.
     Watch {
         context: Context,
@@ -70,6 +98,24 @@ pub enum Request {
     Start,
     /// Stores everything and exits. The result is the [`Daemon`].
     Stop,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Version {
+    pub protocol: u32,
+    pub thindb: String,
+}
+
+impl Version {
+    pub(crate) fn current() -> Self {
+        Self { protocol: PROTOCOL, thindb: env!("CARGO_PKG_VERSION").into() }
+    }
+}
+
+/// While it stays the same, so do all answers.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub revision: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +134,10 @@ pub enum Question {
     WhyLive { symbol: String },
     Imports { module: String },
     Exports { module: String },
+    Impact { target: String },
+    HotSpots { most: usize },
+    WhatIf { options: Vec<String> },
+    Glance { symbol: String, into: Option<String> },
     Verify { lld: OsText },
     DebugInfo(debug_info::Question),
     Survey,
@@ -101,6 +151,11 @@ pub enum Notification {
     Log(String),
     Note(String),
     Changed(Box<Change>),
+    /// These links, named by their outputs, were made again or have changed inputs.
+    Updated {
+        revision: String,
+        links: Vec<String>,
+    },
 }
 
 /// What one batch of edits did to a link.
@@ -132,8 +187,11 @@ pub struct ImportChange {
 /// The members of a call besides its [`Request`].
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Envelope {
-    pub id: serde_json::Value,
-    /// thindb's own clients say which build they are.
+    /// A call without one is a notification, and gets no reply.
+    pub id: Option<serde_json::Value>,
+    /// The version of the protocol that the client speaks.
+    pub protocol: Option<u32>,
+    /// thindb's own commands say which build they are.
     pub build: Option<String>,
     /// A `tracing` filter for the log lines that the client wants to see.
     pub log: Option<String>,

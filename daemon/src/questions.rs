@@ -1,8 +1,8 @@
 //! Turns a link's decisions into answers.
 
-mod imports;
+pub mod imports;
 mod lists;
-mod liveness;
+pub mod liveness;
 pub mod names;
 mod notes;
 
@@ -12,6 +12,7 @@ use anyhow::Result;
 use serde_json::{Value, to_value};
 
 use self::imports::Interest;
+use crate::insight::{self, Measurements};
 use crate::protocol::{Context, Notification, Question};
 use crate::server::notify_client;
 use crate::subject::{Analyses, Subject};
@@ -20,6 +21,7 @@ use crate::{attributes, verify};
 pub fn answer(
     subject: &Subject<'_>,
     analyses: &mut Analyses,
+    measurements: &Measurements,
     context: &Context,
     question: Question,
 ) -> Result<Value> {
@@ -50,6 +52,17 @@ pub fn answer(
         }
         Question::Exports { module } => {
             to_value(lists::exports(subject.decisions()?, find_module(&module)?))?
+        }
+        Question::Impact { target } => {
+            to_value(insight::impact(subject, &mut analyses.insight, measurements, &directory, &target)?)?
+        }
+        Question::HotSpots { most } => {
+            to_value(insight::hot_spots(subject, &mut analyses.insight, measurements, most)?)?
+        }
+        Question::WhatIf { options } => to_value(insight::what_if(subject, &options)?)?,
+        Question::Glance { symbol, into } => {
+            let into = into.as_deref().map(find_module).transpose()?;
+            to_value(insight::glance(subject, analyses, names::find_symbol(subject, &symbol)?, into)?)?
         }
         Question::Verify { lld } => to_value(verify::run(subject, lld.into())?)?,
         Question::DebugInfo(question) => analyses.debug_info.answer(subject, question)?,

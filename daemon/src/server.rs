@@ -1,5 +1,6 @@
 //! The daemon's life: it takes the lock, serves one event at a time, and leaves when it is not needed.
 
+mod calls;
 mod connection;
 mod relay;
 mod watcher;

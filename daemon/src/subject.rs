@@ -13,7 +13,7 @@ use thindb_queries::Decisions;
 use crate::inputs::{Bytes, Inputs};
 use crate::questions::names::module_name;
 use crate::server::progress;
-use crate::{attributes, debug_info};
+use crate::{attributes, debug_info, insight};
 
 pub struct Subject<'a> {
     pub resolver: &'a Resolver,
@@ -27,6 +27,7 @@ pub struct Subject<'a> {
 pub struct Analyses {
     pub debug_info: debug_info::State,
     pub attributes: attributes::State,
+    pub insight: insight::State,
 }
 
 impl<'a> Subject<'a> {

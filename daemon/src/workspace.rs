@@ -1,5 +1,6 @@
 //! All the links of one database, and the one place where requests are handled.
 
+mod asking;
 mod collect;
 
 use std::ffi::OsString;
@@ -15,10 +16,10 @@ use thindb_link::LinkError;
 
 use crate::backends::Ahead;
 use crate::link::Link;
-use crate::protocol::{Context, Daemon, LinkStatus, Notification, Request, Status, Tools};
+use crate::protocol::{Context, Daemon, LinkStatus, Linked, Notification, Request, Status, Tools, Version};
 use crate::server::{Outbox, notify_client};
 use crate::units::Units;
-use crate::{Folder, indexing, questions};
+use crate::{Folder, indexing, insight};
 
 pub struct Workspace {
     pub shared: Shared,
@@ -27,6 +28,9 @@ pub struct Workspace {
     stored: Vec<LinkHeader>,
     pub loaded: HashMap<LinkId, Link>,
     daemon: Option<Daemon>,
+    subscribers: Vec<Outbox>,
+    /// Grows whenever an answer may have changed.
+    revision: u64,
 }
 
 pub struct Shared {
@@ -45,24 +49,45 @@ impl Workspace {
         let (stored, store) =
             opened.with_context(|| format!("cannot open {}", folder.database().display()))?;
         let shared = Shared { folder, store, units: Units::default(), ahead: Ahead::default() };
-        let mut workspace = Self { shared, build: build.to_owned(), stored, loaded: HashMap::new(), daemon };
+        let mut workspace = Self {
+            shared,
+            build: build.to_owned(),
+            stored,
+            loaded: HashMap::new(),
+            daemon,
+            subscribers: Vec::new(),
+            revision: 0,
+        };
         workspace.forget_if_moved()?;
         Ok(workspace)
     }
 
     pub fn handle(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
+        let result = self.dispatch(request, outbox);
+        self.announce();
+        result
+    }
+
+    fn dispatch(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
         match request {
+            Request::Version => Ok(to_value(Version::current())?),
             Request::Link { directory, output, arguments, tools, declarations } => {
                 let arguments = arguments.into_iter().map(OsString::from).collect();
                 let command = Command { directory: directory.into(), arguments, indexed_paths: Vec::new() };
                 let other_lld = if let Tools::Unfit { other_lld, .. } = tools { other_lld } else { None };
                 let (link, shared) = self.relink(output.as_path(), command, other_lld)?;
-                Ok(to_value(link.perform(tools, declarations, shared))?)
+                let linked = link.perform(tools, declarations, shared);
+                if matches!(linked, Linked::Current | Linked::ForLld { .. }) {
+                    insight::remember(link, &shared.store);
+                }
+                Ok(to_value(linked)?)
             }
             Request::Report { output, report } => {
                 let output = normalized(output.as_path());
                 if let Some(link) = self.loaded.values_mut().find(|link| link.header.output == output) {
                     link.conclude(report, &self.shared);
+                    link.has_news = true;
+                    insight::remember(link, &self.shared.store);
                 }
                 Ok(Value::Null)
             }
@@ -85,11 +110,21 @@ impl Workspace {
                 let id = link.resolver().map(|_| link.header.id)?;
                 Ok(to_value(self.link_status(id)?)?)
             }
-            Request::Ask { context, question } => {
-                let id = self.find(&context)?;
-                let (link, shared) = self.current(id)?;
-                let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
-                questions::answer(&subject, analyses, &context, question)
+            Request::Ask { context, question } => self.ask(&context, question),
+            Request::Overview { context } => self.overview(&context),
+            Request::Marks { context, file, accepted } => {
+                Ok(to_value(self.marks(&context, file.as_path(), &accepted)?)?)
+            }
+            Request::Revision { context } => {
+                self.current(self.find(&context)?)?;
+                Ok(to_value(self.announce())?)
+            }
+            Request::Subscribe => {
+                // Only a loaded link is watched.
+                self.dispatch(Request::Start, None)?;
+                let revision = self.announce();
+                self.subscribers.push(outbox.context("subscribing takes a daemon")?.clone());
+                Ok(to_value(revision)?)
             }
             Request::Watch { context } => {
                 let id = self.find(&context)?;
@@ -134,6 +169,7 @@ impl Workspace {
             link.refresh(&self.shared);
             link.get_ahead(&self.shared);
         }
+        self.announce();
     }
 
     pub fn save(&mut self) {

@@ -51,6 +51,11 @@ impl Store {
         self.writer.send(Job::Build(link, build, patched, key_parts));
     }
 
+    /// Keeps the latest `most` entries of the link.
+    pub fn add_to_history(&self, link: LinkId, entry: Box<dyn Value>, most: u32) {
+        self.writer.send(Job::History(link, entry, most));
+    }
+
     pub fn forget(&self, link: LinkId) {
         self.writer.send(Job::Forget(link));
     }
@@ -152,6 +157,13 @@ impl Store {
     pub fn key_parts<T: DeserializeOwned>(&self, link: LinkId, module: u64) -> Option<T> {
         self.one("SELECT value FROM key_parts WHERE link = ? AND module = ?", [link.0, module.cast_signed()])
             .ok()?
+    }
+
+    /// The latest first. A damaged record counts as missing.
+    pub fn history<T: DeserializeOwned>(&self, link: LinkId) -> Result<Vec<T>, Error> {
+        let mut statement =
+            self.reader.prepare("SELECT value FROM history WHERE link = ? ORDER BY number DESC")?;
+        Ok(statement.query_and_then([link.0], |row| decode(blob(row, 0)?))?.flatten().collect())
     }
 
     /// One result for each digest, in order. A damaged extract counts as missing.

@@ -35,6 +35,7 @@ pub enum Job {
     Link(LinkChanges),
     Extracts(&'static str, Vec<(Digest, Arc<dyn Value>)>),
     Build(LinkId, Box<dyn Value>, u32, Vec<(u64, Option<Box<dyn Value>>)>),
+    History(LinkId, Box<dyn Value>, u32),
     Forget(LinkId),
     Compact,
     Flush(mpsc::Sender<Result<(), Error>>),
@@ -111,6 +112,9 @@ fn run(mut connection: Connection, build: &str, jobs: mpsc::Receiver<Job>, failu
             Job::Build(link, value, patched, key_parts) => in_transaction(&mut connection, |transaction| {
                 write_build(transaction, link, &*value, patched, &key_parts)
             }),
+            Job::History(link, entry, most) => {
+                in_transaction(&mut connection, |transaction| write_history(transaction, link, &*entry, most))
+            }
             Job::Forget(link) => in_transaction(&mut connection, |transaction| forget(transaction, link)),
             Job::Compact => {
                 connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").map_err(Error::from)
@@ -244,9 +248,21 @@ fn write_by_module<'a>(
     Ok(())
 }
 
+fn write_history(
+    transaction: &Transaction<'_>,
+    LinkId(link): LinkId,
+    entry: &dyn Value,
+    most: u32,
+) -> rusqlite::Result<()> {
+    transaction.execute("INSERT INTO history (link, value) VALUES (?, ?)", params![link, entry.encode()])?;
+    let trim = "DELETE FROM history WHERE number IN \
+                (SELECT number FROM history WHERE link = ? ORDER BY number DESC LIMIT -1 OFFSET ?)";
+    transaction.execute(trim, params![link, most]).map(drop)
+}
+
 fn forget(transaction: &Transaction<'_>, LinkId(link): LinkId) -> rusqlite::Result<()> {
     transaction.execute("DELETE FROM links WHERE id = ?", [link])?;
-    for table in ["commands", "inputs", "input_units", "decisions", "builds", "key_parts"] {
+    for table in ["commands", "inputs", "input_units", "decisions", "builds", "key_parts", "history"] {
         transaction.execute(&format!("DELETE FROM {table} WHERE link = ?"), [link])?;
     }
     for table in ["units", "extracts"] {

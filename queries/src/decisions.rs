@@ -9,7 +9,7 @@ use crate::candidate::Target;
 use crate::facts::DefinitionFacts;
 use crate::graph::{Body, Place};
 use crate::ids::{IdSet, ModuleId};
-use crate::imports::{Import, Imports};
+use crate::imports::{Import, ImportKind, Imports};
 use crate::index::ResolvedType;
 use crate::linkage::Outcome;
 use crate::liveness::Liveness;
@@ -90,6 +90,17 @@ impl Decisions {
         &self.modules[module].imports
     }
 
+    /// Empty for a full-LTO module, whose walk only decides what others export.
+    pub fn backend_imports(&self, module: ModuleId) -> &[Import] {
+        if self.is_thin(module) { self.imports(module).all() } else { &[] }
+    }
+
+    pub fn imports_definition(&self, module: ModuleId, guid: Guid) -> bool {
+        let is_imported =
+            |copy: &Place| self.imports(module).kind_of(copy.module, guid) == Some(ImportKind::Definition);
+        self.is_thin(module) && self.copies(guid).iter().any(is_imported)
+    }
+
     /// The modules that import anything from `source`.
     pub fn importers(&self, source: ModuleId) -> &[ModuleId] {
         &self.modules[source].importers
@@ -131,6 +142,13 @@ impl Decisions {
     /// The definition itself, or its aliasee.
     pub fn base(&self, place: Place) -> &Definition {
         self.definition(self.link.graph.base(place))
+    }
+
+    /// The definition behind `place`, and then each alias of that.
+    pub fn names_of(&self, place: Place) -> impl Iterator<Item = Place> {
+        let base = self.link.graph.base(place);
+        let aliases = self.link.graph.body(base.module).summary.aliases_of(base.definition());
+        [base].into_iter().chain(aliases.map(move |alias| Place::new(base.module, alias)))
     }
 
     /// As the thin link found it, before it internalised or promoted anything.

@@ -1,5 +1,6 @@
 //! Explanations. They run the very walk that decided, with a trace, so they cannot disagree with it.
 
+use hashbrown::HashMap;
 use thindb_bitcode::{Guid, Hotness};
 use thindb_link::{Resolution, ThinLinkSettings};
 
@@ -56,6 +57,16 @@ pub enum Verdict {
     NotCalled,
 }
 
+/// A function that a module's walk reached and did not import.
+#[derive(Clone, Copy)]
+pub struct Miss {
+    pub refusal: Refusal,
+    /// The copy that came nearest.
+    pub copy: Place,
+    /// The highest limit tried.
+    pub limit: u32,
+}
+
 pub enum Life {
     /// Nothing is preserved, so LLVM removes nothing.
     Unexamined,
@@ -99,7 +110,7 @@ impl Decisions {
     /// The chain that brought in the definition, or else the declaration.
     pub fn why_imported(&self, importer: ModuleId, guid: Guid) -> Option<Attempt> {
         let trace = self.trace(importer, guid)?;
-        let taken = trace.visits.iter().filter(|visit| visit.symbol == trace.subject);
+        let taken = trace.visits.iter().filter(|visit| Some(visit.symbol) == trace.subject);
         let (visit, kind) =
             taken.filter_map(|visit| Some((visit, visit.taken?.1))).min_by_key(|&(_, kind)| kind)?;
         Some(Attempt { importer, chain: self.chain(&trace, visit), verdict: Verdict::Imported(kind) })
@@ -108,7 +119,7 @@ impl Decisions {
     /// `None` if the walk never reaches the symbol.
     pub fn why_not_imported(&self, importer: ModuleId, guid: Guid) -> Option<Attempt> {
         let trace = self.trace(importer, guid)?;
-        let visits = || trace.visits.iter().filter(|visit| visit.symbol == trace.subject);
+        let visits = || trace.visits.iter().filter(|visit| Some(visit.symbol) == trace.subject);
         if let Some(visit) = visits().find(|visit| matches!(visit.taken, Some((_, ImportKind::Definition)))) {
             let verdict = Verdict::Imported(ImportKind::Definition);
             return Some(Attempt { importer, chain: self.chain(&trace, visit), verdict });
@@ -128,6 +139,27 @@ impl Decisions {
             None => Verdict::NotCalled,
         };
         Some(Attempt { importer, chain, verdict })
+    }
+
+    /// [`Self::why_not_imported`] in brief, for all of a module's calls in one walk.
+    pub fn misses(&self, importer: ModuleId) -> HashMap<Guid, Miss> {
+        let mut trace = Trace { subject: None, visits: Vec::new() };
+        if self.is_thin(importer) {
+            walk(self, self.settings(), &[importer], Some(&mut trace));
+        }
+        let mut highest: HashMap<SymbolId, (&Visit, u32)> = HashMap::new();
+        for (visit, call) in trace.visits.iter().filter_map(|visit| Some((visit, self.call(visit)?))) {
+            let best = highest.entry(visit.symbol).or_insert((visit, call.limit));
+            *best = if call.limit > best.1 { (visit, call.limit) } else { *best };
+        }
+        let miss = |(symbol, (visit, limit)): (SymbolId, (&Visit, u32))| {
+            let guid = self.link.graph.symbols[symbol].guid;
+            if self.place(importer, guid).is_some() || self.imports_definition(importer, guid) {
+                return None;
+            }
+            self.refusal(visit).map(|(refusal, copy)| (guid, Miss { refusal, copy, limit }))
+        };
+        highest.into_iter().filter_map(miss).collect()
     }
 
     pub fn life(&self, guid: Guid) -> Life {
@@ -178,7 +210,7 @@ impl Decisions {
     }
 
     fn trace(&self, importer: ModuleId, guid: Guid) -> Option<Trace> {
-        let mut trace = Trace { subject: self.link.graph.find(guid)?, visits: Vec::new() };
+        let mut trace = Trace { subject: Some(self.link.graph.find(guid)?), visits: Vec::new() };
         walk(self, self.settings(), &[importer], Some(&mut trace));
         Some(trace)
     }

@@ -34,7 +34,7 @@ mod whole_link;
 
 pub use candidate::Refusal;
 pub use decisions::Decisions;
-pub use explain::{Attempt, Call, Life, Step, Verdict};
+pub use explain::{Attempt, Call, Life, Miss, Step, Verdict};
 pub use graph::Place;
 pub use ids::ModuleId;
 pub use imports::{Import, ImportKind, Imports};

@@ -36,9 +36,9 @@ pub struct Visit {
     pub taken: Option<(ModuleId, ImportKind)>,
 }
 
-/// Keeps the visits that import a definition, and all that concern `subject`.
+/// Keeps the visits that import a definition, and all that concern `subject`. Without one, it keeps every visit.
 pub struct Trace {
-    pub subject: SymbolId,
+    pub subject: Option<SymbolId>,
     pub visits: Vec<Visit>,
 }
 
@@ -275,7 +275,9 @@ impl<'a, M: Modules<'a>> Walk<'a, '_, M> {
     ) -> Option<usize> {
         let trace = self.trace.as_mut()?;
         let symbol = user.body.symbols[edge.slot()];
-        (symbol == trace.subject || matches!(taken, Some((_, ImportKind::Definition)))).then(|| {
+        (trace.subject.is_none_or(|subject| subject == symbol)
+            || matches!(taken, Some((_, ImportKind::Definition))))
+        .then(|| {
             trace.visits.push(Visit {
                 parent: user.imported_by,
                 user: user.place,

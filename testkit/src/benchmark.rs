@@ -4,6 +4,7 @@ pub mod attributes;
 mod contest;
 mod cost;
 pub mod debug_info;
+pub mod latency;
 pub mod linking;
 mod table;
 

@@ -2,6 +2,7 @@
 
 pub mod benchmark;
 mod draw;
+mod editor;
 pub mod function_attrs;
 mod ir;
 mod link_command;
@@ -16,6 +17,7 @@ pub mod synthetic;
 mod thindb;
 pub mod tools;
 
+pub use editor::Editor;
 pub use ir::{PROFILE_SUMMARY, guid};
 pub use link_command::LinkCommand;
 pub use project::Project;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
+use thindb_testkit::benchmark::latency::Latency;
 use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info, linking};
 use thindb_testkit::programs::Program;
 use thindb_testkit::synthetic::SyntheticLink;
@@ -68,6 +69,17 @@ enum Task {
         #[arg(long)]
         thindb: Option<PathBuf>,
     },
+    /// Times hovers and `why-*` commands, and fails if one misses 10 ms at the median or 50 ms at p99
+    Latency {
+        #[arg(default_values = ["libgit2", "highs", "ripgrep"])]
+        programs: Vec<Program>,
+        /// Runs no backends, which leaves `why-rebuilt` nothing to say
+        #[arg(long)]
+        index_only: bool,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
     /// Times `odr` and `debug-info` beside llvm-link, and checks that they agree with it
     DebugInfo {
         #[arg(default_values = ["highs", "libgit2", "ripgrep"])]
@@ -111,6 +123,12 @@ fn main() -> Result<()> {
             let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
             let run = if objects { linking::compare_objects } else { linking::time_links };
             run(&thindb, &work, &programs, &mut std::io::stdout())
+        }
+        Task::Latency { programs, index_only, thindb } => {
+            let thindb = &path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let latency = Latency { thindb, work: &work, seed, is_index_only: index_only };
+            ensure!(latency.run(&programs, &mut std::io::stdout())?, "a question is slower than its target");
+            Ok(())
         }
         Task::DebugInfo { programs, thindb } => {
             let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;

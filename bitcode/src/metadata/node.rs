@@ -97,6 +97,8 @@ pub enum Node<'a> {
 pub struct File<'a> {
     pub name: &'a [u8],
     pub directory: &'a [u8],
+    /// Of the file's contents, in hexadecimal.
+    pub md5: Option<&'a [u8]>,
 }
 
 pub struct DerivedType<'a> {
@@ -189,7 +191,9 @@ impl<'a> Metadata<'a> {
         };
         match code {
             codes::COMPILE_UNIT => Node::CompileUnit { has_types: wide(8) == 1 },
-            codes::FILE => Node::File(File { name: text(1), directory: text(2) }),
+            codes::FILE => {
+                Node::File(File { name: text(1), directory: text(2), md5: (wide(3) == 1).then(|| text(4)) })
+            }
             codes::NAMESPACE => Node::Namespace { scope: node(1), name: text(2) },
             codes::MODULE => Node::Module { scope: node(2) },
             codes::BASIC_TYPE => Node::BasicType { name: text(2) },

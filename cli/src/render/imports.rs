@@ -24,16 +24,21 @@ pub fn explanation(text: &mut Text, answer: &ImportAnswer) {
     text.notes(&answer.notes);
 }
 
-fn chain_edge(text: &mut Text, edge: &ChainEdge) {
+/// The callee's size and the call's limit, as far as the edge has them.
+pub fn numbers(edge: &ChainEdge) -> Vec<String> {
     let size = edge.instructions.map(|size| count(size, "instruction"));
     let limit = edge.threshold.map(|limit| limit_with_origin(limit, &[arithmetic(edge), hotness(edge)]));
-    let numbers: Vec<String> = size.into_iter().chain(limit).collect();
+    size.into_iter().chain(limit).collect()
+}
+
+fn chain_edge(text: &mut Text, edge: &ChainEdge) {
+    let numbers = numbers(edge);
     let numbers = if numbers.is_empty() { String::new() } else { format!(": {}", numbers.join(", ")) };
     let ChainEdge { caller, callee, .. } = edge;
     text.line(format_args!("  {caller} {} {callee}{}{numbers}", verb(edge.edge), at(edge.site.as_ref())));
 }
 
-fn reason(refusal: &RefusalReason) -> String {
+pub fn reason(refusal: &RefusalReason) -> String {
     let RefusalReason { from, linkage, .. } = refusal;
     match refusal.reason {
         Refusal::TooLarge => too_large(refusal),

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use thindb_testkit::{Project, tools};
+use thindb_testkit::{Producer, Project, tools};
 
 pub const THINDB: &str = env!("CARGO_BIN_EXE_thindb");
 pub const LINK: &str = "ld --thinlto-index-only --entry=main -o app main.o request.o header.o";
@@ -46,6 +46,12 @@ impl Build {
 
     pub fn set_header_size(&self, size: usize) {
         self.sketch("header", &[("parse_header", size, &[]), ("format_line", 4, &[])]);
+    }
+
+    /// Writes a C or C++ file, and compiles it for ThinLTO.
+    pub fn source(&self, file: &str, text: &str, flags: &str) {
+        self.write(file, text);
+        self.compile(Producer::Clang22, file, &format!("-O2 -flto=thin {flags}"));
     }
 
     /// The modules that import `parse_header`.

@@ -42,6 +42,17 @@ pub fn answer(subject: &Subject<'_>, attributes: &mut Attributes, query: &str) -
         fact: it.fact.into(),
         blocker: it.chain.iter().map(step).collect(),
     });
+    Ok(FunctionAnswer {
+        facts: facts(name, &report, &modules),
+        sources: sourced_facts(&report),
+        missing: missing.collect(),
+        callees: report.callees.iter().map(|callee| phrases::name(callee)).collect(),
+        calls: report.call_count,
+        notes: notes(subject, &report),
+    })
+}
+
+pub fn sourced_facts(report: &Report) -> Vec<SourcedFact> {
     let sources = report.findings.iter().map(|it| SourcedFact {
         of: phrases::part(it.part),
         fact: it.attribute.clone(),
@@ -51,14 +62,7 @@ pub fn answer(subject: &Subject<'_>, attributes: &mut Attributes, query: &str) -
             Source::Callers => FactSource::Callers,
         },
     });
-    Ok(FunctionAnswer {
-        facts: facts(name, &report, &modules),
-        sources: sources.collect(),
-        missing: missing.collect(),
-        callees: report.callees.iter().map(|callee| phrases::name(callee)).collect(),
-        calls: report.call_count,
-        notes: notes(subject, &report),
-    })
+    sources.collect()
 }
 
 pub fn listing(subject: &Subject<'_>, attributes: &mut Attributes) -> Listing {

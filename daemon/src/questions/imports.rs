@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
 use thindb_bitcode::{DefinitionKind, Guid};
-use thindb_queries::{Attempt, Call, Decisions, ImportKind, Life, ModuleId, Place, Step, Verdict};
+use thindb_queries::{Attempt, Call, Decisions, Life, ModuleId, Place, Step, Verdict};
 
 use super::liveness::why_root;
 use super::names::Naming;
@@ -38,37 +38,46 @@ pub fn explain(
             .collect()
     };
     let failures = || -> Vec<Attempt> {
-        let has_definition = |module: ModuleId| {
-            let mut kinds = decisions
-                .copies(guid)
-                .iter()
-                .map(|copy| decisions.imports(module).kind_of(copy.module, guid));
-            kinds.contains(&Some(ImportKind::Definition))
-        };
-        let wanting = chosen(decisions.wanting(guid)).filter(|&module| !has_definition(module));
+        let wanting =
+            chosen(decisions.wanting(guid)).filter(|&module| !decisions.imports_definition(module, guid));
         wanting.filter_map(|module| decisions.why_not_imported(module, guid)).collect()
     };
     let mut attempts = if interest == Interest::Imports { imports() } else { failures() };
     if attempts.is_empty() {
         attempts = if interest == Interest::Imports { failures() } else { imports() };
     }
-    Ok(Explainer { subject, decisions, sources, guid }.answer(&attempts, into))
+    let users = attempts.iter().flat_map(|attempt| &attempt.chain).map(|step| step.user);
+    let modules = users.chain(decisions.copies(guid).first().copied()).map(|place| place.module);
+    sources.read_sources(subject, modules.unique().map(|module| decisions.linked(module)));
+    Ok(Explainer { subject, decisions, sources: Some(sources), guid }.answer(&attempts, into))
+}
+
+/// Reads no bitcode.
+pub fn without_positions(
+    subject: &Subject<'_>,
+    guid: Guid,
+    attempts: &[Attempt],
+    into: Option<ModuleId>,
+) -> Result<ImportAnswer> {
+    Ok(Explainer { subject, decisions: subject.decisions()?, sources: None, guid }.answer(attempts, into))
 }
 
 struct Explainer<'a> {
     subject: &'a Subject<'a>,
     decisions: &'a Decisions,
-    sources: &'a mut debug_info::State,
+    sources: Option<&'a mut debug_info::State>,
     guid: Guid,
 }
 
 impl Explainer<'_> {
     fn answer(&mut self, attempts: &[Attempt], into: Option<ModuleId>) -> ImportAnswer {
         let (decisions, guid) = (self.decisions, self.guid);
-        let users = attempts.iter().flat_map(|attempt| &attempt.chain).map(|step| step.user.module);
-        self.sources.read_sources(self.subject, users.unique().map(|module| decisions.linked(module)));
         let defined_at = decisions.copies(guid).first().and_then(|copy| {
-            self.sources.definition_site(self.subject, decisions.linked(copy.module), decisions.name(guid)?)
+            self.sources.as_mut()?.definition_site(
+                self.subject,
+                decisions.linked(copy.module),
+                decisions.name(guid)?,
+            )
         });
         let mut answer = ImportAnswer {
             symbol: decisions.symbol(guid),
@@ -111,7 +120,12 @@ impl Explainer<'_> {
             decays.extend(step.call.and_then(|call| factor(call.decay)));
             let (user, callee) = (decisions.name(decisions.guid(step.user)), decisions.name(step.target));
             let site = user.zip(callee).and_then(|(caller, callee)| {
-                self.sources.call_site(self.subject, decisions.linked(step.user.module), caller, callee)
+                self.sources.as_mut()?.call_site(
+                    self.subject,
+                    decisions.linked(step.user.module),
+                    caller,
+                    callee,
+                )
             });
             ChainEdge {
                 caller: decisions.place_name(step.user),

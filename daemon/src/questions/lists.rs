@@ -18,9 +18,7 @@ pub fn imports(decisions: &Decisions, module: ModuleId) -> ImportsAnswer {
             .place(import.source, import.guid)
             .and_then(|copy| instructions(decisions, copy)),
     };
-    // The walk for the merged full-LTO module only decides what others export.
-    let all = if decisions.is_thin(module) { decisions.imports(module).all() } else { &[] };
-    let mut imports: Vec<ImportedSymbol> = all.iter().map(describe).collect();
+    let mut imports: Vec<ImportedSymbol> = decisions.backend_imports(module).iter().map(describe).collect();
     imports.sort_by(|left, right| (&left.from, &left.symbol.name).cmp(&(&right.from, &right.symbol.name)));
     let notes = if imports.is_empty() { why_none(decisions, module) } else { Vec::new() };
     ImportsAnswer { module: decisions.module_name(module), imports, notes }

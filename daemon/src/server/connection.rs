@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::Event;
-use crate::protocol::{Envelope, INVALID_REQUEST, Notification, Outcome, line};
+use super::{Event, calls};
+use crate::protocol::{Notification, Outcome, line};
 
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 
@@ -26,8 +26,10 @@ impl Outbox {
         self.0.send(Outgoing::Line(line(notification, ()))).is_ok()
     }
 
-    pub(super) fn reply(&self, id: serde_json::Value, outcome: Outcome) {
-        self.0.send(Outgoing::Line(line(serde_json::json!({ "id": id }), outcome))).ok();
+    pub(super) fn reply(&self, id: Option<serde_json::Value>, outcome: Outcome) {
+        if let Some(id) = id {
+            self.0.send(Outgoing::Line(line(serde_json::json!({ "id": id }), outcome))).ok();
+        }
     }
 
     /// Waits until everything is sent, unless the client does not read.
@@ -64,10 +66,7 @@ fn serve(stream: &UnixStream, events: &Sender<Event>) {
     });
     let outbox = Outbox(sender);
     for line in BufReader::with_capacity(1 << 16, stream).split(b'\n').map_while(Result::ok) {
-        // Parsed apart, so that a client of another build is recognised whatever it asks.
-        let envelope: Envelope = serde_json::from_slice(&line).unwrap_or_default();
-        let request = serde_json::from_slice(&line)
-            .map_err(|error| Outcome::Error { code: INVALID_REQUEST, message: error.to_string() });
+        let (envelope, request) = calls::parse(&line);
         events.send(Event::Call(envelope, request, outbox.clone())).ok();
     }
 }

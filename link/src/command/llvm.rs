@@ -32,6 +32,21 @@ pub(super) fn apply(option: &[u8], settings: &mut ThinLinkSettings) -> Result<()
     Ok(())
 }
 
+impl ThinLinkSettings {
+    /// With further options of LLVM's: bare, or as lld or a compiler driver would be given them.
+    pub fn with_options(&self, options: &[String]) -> Result<Self> {
+        let mut settings = self.clone();
+        let words = options.iter().flat_map(|option| option.split(','));
+        for word in words.filter(|word| !["Wl", "Xlinker", "mllvm"].contains(&word.trim_start_matches('-'))) {
+            let bare = word.trim_start_matches('-');
+            let bare = bare.strip_prefix("mllvm=").or(bare.strip_prefix("plugin-opt=")).unwrap_or(bare);
+            apply(bare.trim_start_matches('-').as_bytes(), &mut settings)
+                .map_err(|error| error.within(word))?;
+        }
+        Ok(settings)
+    }
+}
+
 fn boolean(value: &str) -> Result<bool> {
     match value {
         "" | "true" | "True" | "TRUE" | "1" => Ok(true),

@@ -4,6 +4,7 @@ mod code;
 mod graph;
 mod layout;
 mod names;
+mod outline;
 mod sources;
 mod spelling;
 mod types;
@@ -16,6 +17,7 @@ use hashbrown::HashMap;
 use thindb_bitcode::metadata::File;
 
 pub(super) use self::names::plain_name;
+pub use self::outline::{CallSite, FileOutline, Item, Outline};
 pub use self::sources::{Site, Sources};
 use super::summary::Position;
 

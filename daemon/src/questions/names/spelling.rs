@@ -92,6 +92,12 @@ pub fn key_word(query: &str) -> String {
     words.find(|word| !word.is_empty() && !ABBREVIATED.contains(word)).unwrap_or_default().to_owned()
 }
 
+/// The name as a call spells it: without scopes, template arguments and parameters.
+pub fn unscoped(demangled: &str) -> String {
+    let name = Brackets::Dropped.apply(Parts::of(demangled).name);
+    name.trim_end_matches(':').rsplit("::").next().unwrap_or_default().to_owned()
+}
+
 pub fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }

@@ -1,0 +1,76 @@
+//! Inlay hints on calls, and code lenses on definitions.
+
+use itertools::Itertools;
+use lsp_types::{CodeLens, Command, InlayHint, Range};
+use thindb_daemon::insight::{BriefRefusal, CallMark, DefinitionMark};
+use thindb_daemon::protocol::Refusal;
+
+use super::document::{Document, Placed};
+use super::source::first_word;
+use crate::insight::work;
+use crate::render::count;
+use crate::terminal::escaped;
+
+pub fn hints(document: &Document, wanted: Range) -> Vec<InlayHint> {
+    let label = |(token, call): Placed<'_, CallMark>| {
+        let is_spelled = document.buffer.text(&token) == first_word(&call.name);
+        let label =
+            if is_spelled { outcome(call)? } else { format!("{} {}", escaped(&call.name), outcome(call)?) };
+        Some((document.buffer.end_of_call(&token), label))
+    };
+    let hint = |(position, label): (_, String)| InlayHint {
+        position,
+        label: label.into(),
+        kind: None,
+        text_edits: None,
+        tooltip: None,
+        padding_left: Some(true),
+        padding_right: None,
+        data: None,
+    };
+    let labels = document.calls().filter_map(label).filter(|&(at, _)| wanted.start <= at && at <= wanted.end);
+    labels.sorted().dedup().map(hint).collect()
+}
+
+pub fn lenses(document: &Document) -> Vec<CodeLens> {
+    let lens = |(token, definition): Placed<'_, DefinitionMark>| CodeLens {
+        range: document.buffer.range(&token),
+        // Editors show a lens without a command as plain text.
+        command: Some(Command::new(reach(definition), String::new(), None)),
+        data: None,
+    };
+    document.definitions().filter(|(_, it)| it.is_function && it.live).map(lens).collect()
+}
+
+/// "imported by 12 modules; an edit re-runs about 4.0 s of backends".
+pub fn reach(definition: &DefinitionMark) -> String {
+    let imported = match definition.importers {
+        0 => "not imported".into(),
+        importers => format!("imported by {}", count(importers, "module")),
+    };
+    format!("{imported}; an edit re-runs {}", work(&definition.cost))
+}
+
+/// `None` unless the call crosses modules in live code.
+fn outcome(call: &CallMark) -> Option<String> {
+    Some(match (call.imported, &call.refusal) {
+        (0, None) => return None,
+        (0, Some(refusal)) => format!("not imported: {}", brief(refusal)),
+        (_, None) => "imported".into(),
+        (imported, Some(_)) => format!("imported into {imported} of {} modules", call.crossing),
+    })
+}
+
+fn brief(&BriefRefusal { reason, instructions, threshold }: &BriefRefusal) -> String {
+    match reason {
+        Refusal::TooLarge => return format!("{instructions} > {threshold}"),
+        Refusal::NoInline => "noinline",
+        Refusal::NotLive => "native code prevails",
+        Refusal::InterposableLinkage => "interposable",
+        Refusal::GlobalVar => "a variable",
+        Refusal::LocalLinkageNotInModule => "ambiguous local",
+        Refusal::NotEligible => "not eligible",
+        Refusal::HasReferences => "has references",
+    }
+    .into()
+}

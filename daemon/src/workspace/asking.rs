@@ -1,0 +1,89 @@
+//! Finds the link that a question is about, and tells subscribers when answers may have changed.
+
+use std::path::Path;
+use std::process;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use itertools::Itertools;
+use serde_json::{Value, to_value};
+use thindb_backend::Cache;
+use thindb_db::LinkId;
+
+use super::{Workspace, explain_error};
+use crate::insight::{self, Marks, Measurements};
+use crate::protocol::{Context, Notification, Question, Revision};
+use crate::questions;
+
+impl Workspace {
+    pub(super) fn ask(&mut self, context: &Context, question: Question) -> Result<Value> {
+        let id = self.find(context)?;
+        let measurements = self.prepare(id)?;
+        let (link, shared) = self.load(id)?;
+        let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
+        questions::answer(&subject, analyses, &measurements, context, question)
+    }
+
+    pub(super) fn overview(&mut self, context: &Context) -> Result<Value> {
+        let id = self.find(context)?;
+        let measurements = self.prepare(id)?;
+        let name = self.name_of(&self.loaded[&id].header);
+        self.shared.store.flush()?;
+        let history = self.shared.store.history(id)?;
+        let (link, shared) = self.load(id)?;
+        let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
+        Ok(to_value(insight::report(&subject, analyses, &measurements, name, history)?)?)
+    }
+
+    /// Unless a link is named, a file that the latest one does not know is looked for in those that compile it.
+    pub(super) fn marks(&mut self, context: &Context, file: &Path, accepted: &[String]) -> Result<Marks> {
+        let (first, file) = (self.find(context)?, context.directory.as_path().join(file));
+        let marks = self.marks_in(first, &file, accepted);
+        let is_found = |marks: &Marks| !marks.versions.is_empty();
+        if context.link.is_some() || marks.as_ref().is_ok_and(is_found) {
+            return marks;
+        }
+        let others = self.headers().filter(|link| link.id != first).sorted_by_key(|link| -link.recency);
+        for id in others.map(|link| link.id).collect_vec() {
+            let mut modules =
+                self.current(id)?.0.resolver().into_iter().flat_map(|resolver| resolver.modules());
+            let compiles_it =
+                modules.any(|it| it.module().source_name.to_path_lossy().file_name() == file.file_name());
+            drop(modules);
+            if compiles_it && let Some(marks) = self.marks_in(id, &file, accepted).ok().filter(is_found) {
+                return Ok(marks);
+            }
+        }
+        marks
+    }
+
+    /// Counts the links that have changed since the last call, and says so to subscribers.
+    pub(super) fn announce(&mut self) -> Revision {
+        let changed =
+            self.loaded.values_mut().filter_map(|link| std::mem::take(&mut link.has_news).then_some(link));
+        let links: Vec<String> =
+            changed.map(|link| link.header.output.to_string_lossy().into_owned()).collect();
+        self.revision += u64::from(!links.is_empty());
+        let revision = Revision { revision: format!("{}.{}", process::id(), self.revision) };
+        if !links.is_empty() {
+            let notification = Notification::Updated { revision: revision.revision.clone(), links };
+            self.subscribers.retain(|subscriber| subscriber.notify(&notification));
+        }
+        revision
+    }
+
+    fn marks_in(&mut self, id: LinkId, file: &Path, accepted: &[String]) -> Result<Marks> {
+        let measurements = self.prepare(id)?;
+        let (link, shared) = self.load(id)?;
+        let output = link.header.output.to_string_lossy().into_owned();
+        let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
+        insight::marks(&subject, analyses, &measurements, output, file, accepted.to_vec())
+    }
+
+    /// Brings the link up to date with its files.
+    fn prepare(&mut self, id: LinkId) -> Result<Measurements> {
+        let keys = self.current(id)?.0.backends.build.keys.clone();
+        self.announce();
+        Ok(Measurements { keys, cache: Cache::open(self.shared.folder.path()), revision: self.revision })
+    }
+}

@@ -1,0 +1,81 @@
+-- Edits and recompiles a program in the working directory, and checks what Neovim shows.
+-- Run it as `nvim --clean --headless -l test.lua CLANG`, with thindb on PATH.
+
+local PATIENCE_MS = 120000
+local clang = assert(arg[1])
+
+---@param command string[]
+local function run(command)
+  local result = vim.system(command):wait()
+  assert(result.code == 0, result.stderr)
+end
+
+---@param source string
+local function compile(source)
+  run({ clang, "-c", "-O2", "-g", "-flto=thin", source })
+end
+
+---@param lines string[]
+local function edit_and_compile(lines)
+  vim.api.nvim_buf_set_lines(0, 0, -1, true, lines)
+  vim.cmd("silent write")
+  compile("main.cpp")
+end
+
+---@return string[] shown Each inlay hint and diagnostic, after its line and byte column.
+local function marks()
+  local shown = {}
+  for _, item in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
+    local at = item.inlay_hint.position
+    table.insert(shown, ("%d:%d %s"):format(at.line, at.character, item.inlay_hint.label))
+  end
+  for _, diagnostic in ipairs(vim.diagnostic.get(0)) do
+    table.insert(shown, ("%d:%d %s"):format(diagnostic.lnum, diagnostic.col, diagnostic.code))
+  end
+  table.sort(shown)
+  return shown
+end
+
+---@param expected string[]
+local function expect(expected)
+  local is_shown = vim.wait(PATIENCE_MS, function()
+    vim.cmd.redraw()
+    return vim.deep_equal(marks(), expected)
+  end, 20)
+  assert(is_shown, ("expected %s, but Neovim shows %s"):format(vim.inspect(expected), vim.inspect(marks())))
+end
+
+local PLAIN = { "struct Point { int x; } origin;", "int main() { return origin.x; }" }
+local TROUBLED = {
+  "struct Point { long x; } origin;",
+  "int twice(int);",
+  "/* é */ int unused() { return 1; }",
+  "int main() { /* 😀 */ return twice(origin.x); }",
+}
+vim.fn.writefile({ "struct Point { int x; } corner;", "int twice(int n) { return 2 * n; }" }, "lib.cpp")
+vim.fn.writefile(PLAIN, "main.cpp")
+compile("lib.cpp")
+compile("main.cpp")
+run({ "thindb", "ld", "--thinlto-index-only", "--entry=main", "main.o", "lib.o" })
+
+vim.opt.runtimepath:append(vim.fs.dirname(arg[0]))
+vim.lsp.enable("thindb")
+vim.cmd("silent edit main.cpp")
+assert(vim.wait(PATIENCE_MS, function()
+  return #vim.lsp.codelens.get({ bufnr = 0 }) == 1
+end, 20), "main has no code lens")
+expect({})
+
+edit_and_compile(TROUBLED)
+expect({ "0:7 odr", "2:13 dead", "3:46 imported" })
+
+local cursor = { textDocument = { uri = vim.uri_from_bufnr(0) }, position = { line = 3, character = 30 } }
+local hover = assert(vim.lsp.buf_request_sync(0, "textDocument/hover", cursor, PATIENCE_MS))[1].result
+assert(hover.contents.value:find("`twice(int)`", 1, true), hover.contents.value)
+
+vim.api.nvim_buf_set_lines(0, 0, 0, true, { "// Not saved." })
+expect({ "1:7 odr", "3:13 dead", "4:46 imported" })
+
+edit_and_compile(PLAIN)
+expect({})
+io.stdout:write("passed\n")
