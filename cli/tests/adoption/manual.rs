@@ -5,7 +5,7 @@
 //! | Comment | Its commands run in |
 //! |---|---|
 //! | `<!-- test: . -->` | That folder of a fresh copy of `example/` |
-//! | `<!-- test: linked -->` | Such a copy, compiled and linked as `server` |
+//! | `<!-- test: linked -->` | Such a copy, once that script in `scenes/` has run there |
 //! | `<!-- test: continued -->` | The folder of the page's previous block |
 //!
 //! A command must succeed, or else show what it prints. In what it shows, `...` stands for any text.
@@ -14,6 +14,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use itertools::Itertools;
+use thindb_testkit::tools;
 
 use crate::checkout::{Checkout, repository};
 
@@ -38,14 +39,17 @@ fn dots_stand_for_any_text() {
 
 #[test]
 fn examples_print_what_they_show() {
-    let mut commands = 0;
+    let (scenes, mut commands) = (repository().join("cli/tests/adoption/scenes"), 0);
     for (page, text) in pages() {
         let mut place = None;
         for marked in text.split("\n<!-- test: ").skip(1) {
             let (start, rest) = marked.split_once(" -->\n```console\n$ ").expect("a console block follows");
             match start {
                 "continued" => {}
-                "linked" => place = Some((Checkout::linked(), ".")),
+                scene if scenes.join(scene).is_file() => {
+                    let (checkout, _) = place.insert((Checkout::new(), "."));
+                    tools::run(checkout.shell("\"$0\"").arg(scenes.join(scene))).unwrap();
+                }
                 folder => place = Some((Checkout::new(), folder)),
             }
             let (checkout, folder) = place.as_ref().expect("a page's first block continues nothing");
