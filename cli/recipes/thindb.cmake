@@ -8,8 +8,8 @@ if(NOT CMAKE_CXX_COMPILER)
   set(CMAKE_CXX_COMPILER clang++-22)
 endif()
 
-# With clang, this means -flto=thin. Without the policy, an older project would
-# ignore it.
+# With clang, this means -flto=thin. Without the policy, a subproject written
+# for CMake 3.8 or older would ignore it.
 set(CMAKE_POLICY_DEFAULT_CMP0069 NEW)
 option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Use ThinLTO" ON)
 
