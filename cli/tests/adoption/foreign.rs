@@ -91,3 +91,18 @@ fn no_symbolic_link_leads_a_write_out_of_it() {
     checkout.expect(&format!("rm -r .thindb && ln -s outside .thindb && {LINK}"), 1, &["is a symbolic link"]);
     untouched();
 }
+
+#[test]
+fn its_rollback_journal_deletes_no_file() {
+    const MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
+    let checkout = Checkout::linked();
+    checkout.sh("thindb daemon stop && echo precious > file");
+    // An empty journal that names the file as its super-journal, which SQLite deletes after a rollback.
+    let name = checkout.path().join("file").into_os_string().into_encoded_bytes();
+    let sizes = [name.len() as u32, name.iter().copied().map(u32::from).sum()].map(u32::to_be_bytes);
+    checkout.write(
+        ".thindb/thindb.sqlite-journal",
+        [&MAGIC[..], &[0; 1024], &name, &sizes.concat(), &MAGIC].concat(),
+    );
+    checkout.expect("thindb status && cat file", 0, &["link server", "precious"]);
+}
