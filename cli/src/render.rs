@@ -50,6 +50,17 @@ pub fn list(items: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// Takes off the folder that all of several absolute paths are in. What is left still names each module.
+pub fn without_shared_folder<'a>(paths: impl Iterator<Item = &'a String>) -> impl Fn(&str) -> &str {
+    let paths: Vec<&String> = paths.collect();
+    let first = paths.first().filter(|first| paths.len() > 1 && first.starts_with('/'));
+    let mut folders =
+        first.into_iter().flat_map(|first| first.rmatch_indices('/').map(|(end, _)| &first[..=end]));
+    let shared = folders.find(|folder| folder.len() > 1 && paths.iter().all(|path| path.starts_with(folder)));
+    let shared = shared.map_or(0, str::len);
+    move |path| &path[shared..]
+}
+
 /// " at file.c:12", or nothing.
 pub fn at(position: Option<&Position>) -> String {
     position.map(|Position { file, line }| format!(" at {file}:{line}")).unwrap_or_default()

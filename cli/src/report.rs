@@ -1,15 +1,20 @@
 //! `thindb report`: one HTML page that holds its data, its style and its script.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use base64::prelude::*;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::Value;
 use thindb_daemon::protocol::Request;
 
 use crate::session::{Session, call};
 use crate::terminal;
 
+const COMPRESSION_LEVEL: u32 = 4;
 const PAGE: &str = include_str!("report/page.html");
 const STYLE: &str = include_str!("report/page.css");
 const SCRIPT: &str = concat!(
@@ -24,9 +29,10 @@ pub fn run(session: &Session, output: &Path) -> Result<()> {
     if session.options.json {
         return terminal::print(&format!("{report}\n"));
     }
-    // The largest part is parsed only for the first search.
-    let symbols = report["symbols"].take();
-    let (report, symbols) = (data_block("report", &report), data_block("symbol-data", &symbols));
+    // Nearly all of a large report is symbols. The page unpacks them for the first search.
+    let symbols = data_block("symbol-data", &packed(&report["symbols"].take())?);
+    // Without any `<`, no name can end the block or open a comment.
+    let report = data_block("report", &report.to_string().replace('<', r"\u003c"));
     let page = format!(
         "{PAGE}<style>\n{STYLE}</style>\n{report}{symbols}<script type=\"module\">\n{SCRIPT}</script>\n"
     );
@@ -37,10 +43,12 @@ pub fn run(session: &Session, output: &Path) -> Result<()> {
     terminal::print(&format!("wrote {}\n", output.display()))
 }
 
-/// Without any `<`, no name can end the block or open a comment.
-fn data_block(id: &str, data: &Value) -> String {
-    format!(
-        "<script type=\"application/json\" id=\"{id}\">{}</script>\n",
-        data.to_string().replace('<', r"\u003c")
-    )
+fn data_block(id: &str, data: &str) -> String {
+    format!("<script type=\"text/plain\" id=\"{id}\">{data}</script>\n")
+}
+
+fn packed(data: &Value) -> Result<String> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL));
+    encoder.write_all(data.to_string().as_bytes())?;
+    Ok(BASE64_STANDARD.encode(encoder.finish()?))
 }

@@ -10,7 +10,6 @@ pub const CLANG: &str = "clang-22";
 pub const CLANG_CXX: &str = "clang++-22";
 pub const LLVM_AR: &str = "llvm-ar-22";
 pub const LLVM_DIS: &str = "llvm-dis-22";
-pub const CHROMIUM: &str = "chromium";
 /// From conda-forge, since Debian's is too old for inlay hints.
 pub const NEOVIM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/tools/bin/nvim");
 

@@ -1,7 +1,7 @@
 use indicatif::HumanCount;
 use thindb_daemon::insight::{Backend, Cost, HotSpot, HotSpots, Impact, Involvement};
 
-use crate::render::{Text, count};
+use crate::render::{Text, count, without_shared_folder};
 
 pub fn impact(text: &mut Text, Impact { name, backends, cost, whole_link, notes }: &Impact) {
     let amount = match cost.seconds.zip(whole_link.seconds) {
@@ -14,6 +14,7 @@ pub fn impact(text: &mut Text, Impact { name, backends, cost, whole_link, notes 
     };
     let of_all = count(whole_link.backends, "backend");
     text.line(format_args!("an edit to {name} re-runs {} of {of_all}: {amount}", cost.backends));
+    let short = without_shared_folder(backends.iter().map(|backend| &backend.module));
     let mut backends: Vec<&Backend> = backends.iter().collect();
     backends.sort_by(|left, right| {
         let by_time = right.seconds.unwrap_or(0.0).total_cmp(&left.seconds.unwrap_or(0.0));
@@ -28,7 +29,7 @@ pub fn impact(text: &mut Text, Impact { name, backends, cost, whole_link, notes 
             Involvement::Inlines => "has inlined it",
             Involvement::Imports => "imports it",
         };
-        text.line(format_args!("  {}  {module} {reason}", columns(*seconds, *instructions)));
+        text.line(format_args!("  {}  {} {reason}", columns(*seconds, *instructions), short(module)));
     }
     text.notes(notes);
 }
@@ -42,7 +43,9 @@ pub fn hot_spots(text: &mut Text, HotSpots { modules, functions, whole_link, not
                 "time", "instructions"
             ));
         }
+        let short = without_shared_folder(spots.iter().map(|spot| &spot.name));
         for HotSpot { name, cost, .. } in spots {
+            let name = short(name);
             text.line(format_args!(
                 "  {:>8} {}  {name}",
                 cost.backends,

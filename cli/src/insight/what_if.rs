@@ -1,6 +1,6 @@
 use thindb_daemon::insight::{FanOutShift, ImportShift, ImportTotals, WhatIf};
 
-use crate::render::{Text, count};
+use crate::render::{Text, count, without_shared_folder};
 
 /// Of each kind. `--json` has all.
 const MOST_LINES: usize = 10;
@@ -33,13 +33,14 @@ pub fn what_if(text: &mut Text, answer: &WhatIf) {
         let into = if let [only] = &into[..] { only.clone() } else { count(into.len(), "module") };
         format!("{name} ({size}) into {into}")
     };
+    let short = without_shared_folder(fan_out.iter().take(MOST_LINES).map(|shift| &shift.module));
     section(text, "newly imported", gained, import);
     section(text, "no longer imported", lost, import);
     section(
         text,
         "backends that an edit to the module re-runs",
         fan_out,
-        |FanOutShift { module, before, after }| format!("{before:>4} -> {after:<4} {module}"),
+        |FanOutShift { module, before, after }| format!("{before:>4} -> {after:<4} {}", short(module)),
     );
 }
 

@@ -6,17 +6,23 @@ use thindb_daemon::insight::{BriefRefusal, CallMark, DefinitionMark};
 use thindb_daemon::protocol::Refusal;
 
 use super::document::{Document, Placed};
-use super::source::first_word;
+use super::source::{Token, first_word};
 use crate::insight::work;
 use crate::render::count;
 use crate::terminal::escaped;
 
 pub fn hints(document: &Document, wanted: Range) -> Vec<InlayHint> {
-    let label = |(token, call): Placed<'_, CallMark>| {
-        let is_spelled = document.buffer.text(&token) == first_word(&call.name);
-        let label =
-            if is_spelled { outcome(call)? } else { format!("{} {}", escaped(&call.name), outcome(call)?) };
-        Some((document.buffer.end_of_call(&token), label))
+    let calls = document.calls().filter(|(_, call)| outcome(call).is_some());
+    let label = |((token, name), instances): ((Token, &String), Vec<&CallMark>)| {
+        let imported = instances.iter().filter(|call| call.imported > 0).count();
+        let outcome = instances.iter().filter_map(|call| outcome(call)).all_equal_value();
+        let outcome =
+            outcome.unwrap_or_else(|_| format!("{imported} of {} instances imported", instances.len()));
+        let is_spelled = document.buffer.text(&token) == first_word(name);
+        (
+            document.buffer.end_of_call(&token),
+            if is_spelled { outcome } else { format!("{} {outcome}", escaped(name)) },
+        )
     };
     let hint = |(position, label): (_, String)| InlayHint {
         position,
@@ -28,8 +34,9 @@ pub fn hints(document: &Document, wanted: Range) -> Vec<InlayHint> {
         padding_right: None,
         data: None,
     };
-    let labels = document.calls().filter_map(label).filter(|&(at, _)| wanted.start <= at && at <= wanted.end);
-    labels.sorted().dedup().map(hint).collect()
+    let by_callee = calls.map(|(token, call)| ((token, &call.name), call)).into_group_map();
+    let labels = by_callee.into_iter().map(label).filter(|&(at, _)| wanted.start <= at && at <= wanted.end);
+    labels.sorted().map(hint).collect()
 }
 
 pub fn lenses(document: &Document) -> Vec<CodeLens> {

@@ -45,9 +45,11 @@ fn of_code(document: &Document) -> Vec<Diagnostic> {
     if document.is_unrecognised() {
         return vec![diagnostic(Range::default(), DiagnosticSeverity::INFORMATION, "changed", UNRECOGNISED)];
     }
+    let link =
+        document.marks.as_ref().and_then(|(marks, _)| marks.link.rsplit('/').next()).unwrap_or_default();
     let dead = document.definitions().filter(|(_, definition)| definition.is_function && !definition.live);
     dead.map(|(token, definition)| {
-        let message = format!("{} is dead: no live code of the link refers to it", definition.name);
+        let message = format!("{} is dead: no live code in {link} refers to it", definition.name);
         let hint = diagnostic(document.buffer.range(&token), DiagnosticSeverity::HINT, "dead", &message);
         Diagnostic { tags: Some(vec![DiagnosticTag::UNNECESSARY]), ..hint }
     })

@@ -79,6 +79,9 @@ pub fn describe(markup: &mut Markup, target: Target<'_>, glance: Option<&Glance>
         attributes(markup, glance);
     }
     let Target::Definition(definition) = target else { return };
+    if glance.is_none() {
+        markup.paragraph().code(&definition.name).text(" has no symbol of its own");
+    }
     if definition.inlined_into > 0 {
         let (holders, life) =
             (count(definition.inlined_into, "function"), if definition.live { "live" } else { "dead" });
@@ -141,7 +144,7 @@ fn liveness(markup: &mut Markup, LivenessAnswer { live, chain, root, notes, .. }
     markup.items(notes);
 }
 
-/// Leaves out what the compiler already knew.
+/// Of what the compiler already knew, only that about the function as a whole.
 fn attributes(markup: &mut Markup, glance: &Glance) {
     let gained = glance.attributes.iter().filter(|fact| fact.source != FactSource::Stated).collect_vec();
     if !gained.is_empty() {
@@ -150,6 +153,12 @@ fn attributes(markup: &mut Markup, glance: &Glance) {
     for part in gained.iter().map(|fact| &fact.of).unique() {
         let facts = gained.iter().filter(|fact| fact.of == *part).map(|fact| &fact.fact).join(" ");
         markup.item().text(&format!("{part}: ")).code(&facts);
+    }
+    let stated =
+        glance.attributes.iter().filter(|fact| fact.source == FactSource::Stated && fact.of == "function");
+    let stated = stated.map(|fact| &fact.fact).join(" ");
+    if !stated.is_empty() {
+        markup.heading("Stated attributes").text(": ").code(&stated);
     }
 }
 

@@ -1,5 +1,5 @@
 // Builds the page's elements. Nothing here parses markup, so names and paths stay text.
-/* exported amount, byId, code, dataIn, duration, element, numberColumn, table, whole, withBar */
+/* exported amount, byId, code, duration, element, numberColumn, table, unpack, whole, withBar */
 
 const FIRST_ROWS = 12;
 const MORE_ROWS = 100;
@@ -22,9 +22,11 @@ function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {string} id */
-function dataIn(id) {
-  return JSON.parse(byId(id).textContent);
+/** @param {string} id Of a block that holds JSON, gzipped and in Base64. */
+function unpack(id) {
+  const text = atob(byId(id).textContent);
+  const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 /**
@@ -50,7 +52,7 @@ function amount(number, noun) {
 
 /** @param {Cost} cost */
 function duration({ seconds, unmeasured }) {
-  if (seconds === null) return "not measured";
+  if (seconds === null) return "unknown";
   const time = seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
   return unmeasured ? `over ${time}` : time;
 }

@@ -3,9 +3,9 @@
 /* global amount, whole */
 
 const MOST_CHORDS = 2500;
-const MOST_LABEL_LETTERS = 22;
+const MOST_LABEL_LETTERS = 20;
 /** In the units of the drawing, which is 1,000 wide. */
-const [CENTRE, RADIUS, LABEL_GAP] = [500, 320, 19];
+const [CENTRE, RADIUS, LABEL_GAP] = [500, 320, 21];
 
 class Graph {
   /** @type {number | undefined} */
@@ -68,7 +68,7 @@ class Graph {
     for (const { importer, source, count } of chords) {
       const share = Math.sqrt(count / chords[0].count);
       pen.strokeStyle = source === selected ? outward : inward;
-      pen.globalAlpha = Math.min(0.8, 6 / Math.sqrt(chords.length)) * (0.4 + 0.6 * share);
+      pen.globalAlpha = Math.min(0.8, 6 / Math.sqrt(chords.length), 200 / chords.length) * (0.4 + 0.6 * share);
       pen.lineWidth = 0.8 + 3 * share;
       const [from, to] = [this.point(source), this.point(importer)];
       pen.beginPath();
@@ -106,7 +106,7 @@ class Graph {
       const [name, side] = [this.labels[module].replace(/.*\//s, ""), Math.cos(angle) < 0 ? -1 : 1];
       pen.save();
       pen.rotate(side < 0 ? angle + Math.PI : angle);
-      pen.font = `${module === this.selected ? "bold " : ""}15px system-ui, sans-serif`;
+      pen.font = `${module === this.selected ? "bold " : ""}17px system-ui, sans-serif`;
       pen.textAlign = side < 0 ? "right" : "left";
       const text = name.length > MOST_LABEL_LETTERS ? `${name.slice(0, MOST_LABEL_LETTERS - 1)}…` : name;
       pen.fillText(text, side * (RADIUS + 14), 0, CENTRE - RADIUS - 16);

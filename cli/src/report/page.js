@@ -1,10 +1,12 @@
 // Fills the page. The address holds the selected module or the search, so both can be bookmarked.
-/* global Graph, Sections, byId, dataIn */
+/* global Graph, Sections, byId, unpack */
 
 const TYPING_PAUSE_MS = 150;
 
 /** @type {LinkReport} */
-const report = dataIn("report");
+const report = JSON.parse(byId("report").textContent);
+/** @type {Promise<SymbolColumns> | undefined} */
+let symbols;
 const sections = new Sections(report);
 const costs = report.modules.map(({ edit }) => sections.weight(edit));
 const highest = costs.reduce((most, cost) => Math.max(most, cost), Number.MIN_VALUE);
@@ -21,8 +23,10 @@ function select(module) {
   byId("module").replaceChildren(...content);
 }
 
-function search() {
-  byId("found").replaceChildren(...sections.symbols(symbolSearch.value));
+async function search() {
+  byId("found").replaceChildren("Searching…");
+  const all = await (symbols ??= unpack("symbol-data"));
+  byId("found").replaceChildren(...(symbolSearch.value.trim() ? sections.symbols(all, symbolSearch.value) : []));
 }
 
 function followAddress() {

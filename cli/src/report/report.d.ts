@@ -50,6 +50,7 @@ interface LinkReport {
   hot_spots: { modules: HotSpot[]; functions: HotSpot[]; whole_link: Cost; notes: string[] };
   modules: Module[];
   near_misses: NearMiss[];
+  excesses: number[];
   history: PastLink[];
   odr: { conflicts: Conflict[]; checked: number; unchecked: unknown[] };
 }

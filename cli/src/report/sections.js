@@ -1,15 +1,14 @@
 // The tables of the page.
 /* exported Sections */
-/* global amount, code, dataIn, duration, element, numberColumn, table, whole, withBar */
+/* global amount, code, duration, element, numberColumn, table, whole, withBar */
 
 /** The upper ends of the histogram's columns, in instructions over the limit. */
 const EXCESSES = [5, 10, 25, 50, 100, 250, 500, 1000, Infinity];
 const MOST_IMPORTERS_LISTED = 4;
+/** As lld names one: `lib/libnet.a(http.o at 1234)`. */
+const ARCHIVE_MEMBER = /[^\s(]+\(([^()]+) at \d+\)/g;
 
 class Sections {
-  /** @type {SymbolColumns | undefined} Parsed for the first search. */
-  symbolColumns;
-
   /** @param {LinkReport} report */
   constructor(report) {
     this.report = report;
@@ -35,13 +34,13 @@ class Sections {
   }
 
   totals() {
-    const { totals, hot_spots: spots, near_misses: misses, odr } = this.report;
+    const { totals, hot_spots: spots, excesses, odr } = this.report;
     const figures = {
       "ThinLTO modules": whole(totals.modules),
       "Imported definitions": whole(totals.imports),
       "Mean fan-out": totals.mean_fan_out.toFixed(1),
       "Backend CPU time": duration(spots.whole_link),
-      "Too large to import": whole(misses.length),
+      "Too large to import": whole(excesses.length),
       "ODR conflicts": odr.checked ? whole(odr.conflicts.length) : "unchecked",
     };
     return Object.entries(figures).map(([name, it]) => element("div", "", element("dt", "", name), element("dd", "", it)));
@@ -77,8 +76,8 @@ class Sections {
       ];
     };
     return [
-      element("h3", "", source),
-      element("p", "", code(name)),
+      element("h3", "", this.labels[module]),
+      element("p", "", code(source), element("br", ""), code(name)),
       element("p", "", `Its backend: ${work(own)}. An edit re-runs up to ${amount(edit.backends, "backend")}: ${work(edit)}.`),
       ...neighbours("Imported by", "outward", "source", "importer"),
       ...neighbours("Imports from", "inward", "importer", "source"),
@@ -101,11 +100,9 @@ class Sections {
   }
 
   nearMisses() {
-    const misses = this.report.near_misses;
-    /** @param {NearMiss} miss */
-    const excess = (miss) => miss.instructions - miss.threshold;
+    const { near_misses: misses, excesses } = this.report;
     const counts = EXCESSES.map(() => 0);
-    for (const miss of misses) counts[EXCESSES.findIndex((end) => excess(miss) <= end)] += 1;
+    for (const excess of excesses) counts[EXCESSES.findIndex((end) => excess <= end)] += 1;
     const columns = counts.map((count, at) => {
       const column = element("div", "column");
       column.style.height = `${(90 * count) / Math.max(...counts)}px`;
@@ -118,7 +115,7 @@ class Sections {
       { title: "Module", cell: (it) => this.link(it.module) },
       numberColumn("Instructions", (it) => it.instructions),
       numberColumn("Limit", (it) => it.threshold),
-      numberColumn("Over by", excess),
+      numberColumn("Over by", (it) => it.instructions - it.threshold),
       numberColumn("Refused by", (it) => it.refusals),
     ]);
     return misses.length ? [element("div", "histogram", ...columns), list] : [list];
@@ -132,7 +129,7 @@ class Sections {
       const title = `${new Date(time * 1000).toLocaleString()}: ${cause ? `lld linked it, as ${cause}` : outcome}`;
       const reasons = table(rebuilt, [
         { title: "Module", cell: (it) => this.link(it.module) },
-        { title: "Why", cell: (it) => it.reasons.join("; ") },
+        { title: "Why", cell: (it) => it.reasons.join("; ").replace(ARCHIVE_MEMBER, "$1") },
       ]);
       const details = element("details", "", element("summary", "", title), element("div", "", reasons));
       return Object.assign(details, { open: age === 0 && rebuilt.length > 0 });
@@ -156,12 +153,11 @@ class Sections {
     return [element("p", "", summary), ...described];
   }
 
-  /** @param {string} query */
-  symbols(query) {
-    if (!query.trim()) return [];
-    /** @type {SymbolColumns} */
-    const symbols = this.symbolColumns ?? dataIn("symbol-data");
-    this.symbolColumns = symbols;
+  /**
+   * @param {SymbolColumns} symbols
+   * @param {string} query
+   */
+  symbols(symbols, query) {
     const dead = new Set(symbols.dead);
     const { names, linker_names: linkerNames, importers, instructions, modules } = symbols;
     const matches = matcher(query);
@@ -181,7 +177,8 @@ class Sections {
       { title: "Instructions", cell: (it) => (instructions[it] ? whole(instructions[it]) : "variable"), isNumber: true },
       { title: "In the link", cell: fate },
     ]);
-    return [element("p", "", `${whole(found.length)} of ${amount(names.length, "symbol")}`), list];
+    const tally = element("p", "", `${whole(found.length)} of ${amount(names.length, "symbol")}`);
+    return found.length ? [tally, list] : [tally];
   }
 }
 

@@ -59,16 +59,35 @@ fn a_whole_link_measures_each_backend() {
 }
 
 #[test]
-fn an_edit_follows_code_that_the_compiler_has_inlined() {
+fn it_foretells_the_backends_of_the_next_link() {
     let build = Build::empty();
-    build.source("main.c", "int outer(int); int main(int n, char **_) { return outer(n); }", "-g");
+    let link = "ld --entry=main main.o other.o lib.o";
+    let library = "int inner(int n) { return n * 7; }\nstatic int helper(int n) { return n ^ 9; }\n\
+        int outer(int n) { return inner(n) + 1; }\nint spare(int n) { return helper(n); }";
     build.source(
-        "lib.c",
-        "int inner(int n) { return n * 7; }\nint outer(int n) { return inner(n) + 1; }",
+        "main.c",
+        "int outer(int), far(int); int main(int n, char **_) { return far(outer(n)); }",
         "-g",
     );
-    build.ok("ld --thinlto-index-only --entry=main main.o lib.o");
-    assert_eq!(backends(&build, "inner"), ["main.o imports", "lib.o defines"]);
+    build.source(
+        "other.c",
+        "int spare(int); __attribute__((noinline)) int far(int n) { return spare(n); }",
+        "-g",
+    );
+    // Both functions reach other modules only inside those that the compiler has inlined them into.
+    for (function, old, new, importer) in
+        [("inner", "* 7", "* 3", "main.o"), ("helper", "^ 9", "^ 5", "other.o")]
+    {
+        build.source("lib.c", library, "-g");
+        build.ok(link);
+        assert_eq!(
+            strings(&build.json(&format!("impact {function}"))["backends"], "module"),
+            [importer, "lib.o"]
+        );
+        build.source("lib.c", &library.replace(old, new), "-g");
+        build.ok(link);
+        assert_eq!(strings(&build.json("why-rebuilt")["rebuilt"], "module"), [importer, "lib.o"]);
+    }
 }
 
 /// Pairs of importer and source.

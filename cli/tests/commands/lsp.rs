@@ -203,6 +203,25 @@ fn a_file_is_looked_up_in_the_link_that_compiles_it() {
 }
 
 #[test]
+fn a_header_s_calls_count_instances_and_name_hidden_callees() {
+    let build = Build::empty();
+    let header = "int put(int), put(long), get();\ntemplate <class T> int send(T n) { return put(n); }\n\
+        struct Guard { ~Guard(); };\ninline int guarded() { Guard guard; return get(); }\n";
+    build.write("net.h", header);
+    build.source(
+        "main.cpp",
+        "#include \"net.h\"\nint main() { return send(1) + send(2L) + guarded(); }",
+        "-g -fno-exceptions",
+    );
+    let library = "#include \"net.h\"\nint put(int n) { return n; } Guard::~Guard() {} int get() { return 1; }\n\
+        [[gnu::noinline]] int put(long n) { return n; }";
+    build.source("lib.cpp", library, "-g");
+    build.ok(LINK);
+    let expected = ["1:48 1 of 2 instances imported", "3:48 imported", "3:51 ~Guard imported"];
+    assert_eq!(hints(&mut editor(&build, &[("net.h", header)]), "net.h"), expected);
+}
+
+#[test]
 fn rust_has_hints_too() {
     let build = Build::empty();
     let user = "#![no_std]\nunsafe extern \"C\" { safe fn small(n: i32) -> i32; }\n\

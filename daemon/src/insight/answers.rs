@@ -67,7 +67,7 @@ pub struct WhatIf {
     pub after: ImportTotals,
     /// The modules whose imports would differ.
     pub changed_modules: usize,
-    /// Both lists start with the symbol that most modules would gain or lose.
+    /// Functions come before variables, and among each the one that most modules would gain or lose.
     pub gained: Vec<ImportShift>,
     pub lost: Vec<ImportShift>,
     /// Every module whose fan-out would differ, from the largest difference on.
@@ -109,8 +109,10 @@ pub struct LinkReport {
     pub hot_spots: HotSpots,
     /// In link order.
     pub modules: Vec<ReportedModule>,
-    /// The functions that some module finds too large, from the nearest to its limit on.
+    /// The functions that some module finds too large, from the nearest to its limit on. Only the first are named.
     pub near_misses: Vec<NearMiss>,
+    /// For all of them, how many instructions over the limit.
+    pub excesses: Vec<u32>,
     /// The latest first.
     pub history: Vec<PastLink>,
     pub odr: OdrAnswer,

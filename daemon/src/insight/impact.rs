@@ -30,7 +30,13 @@ pub fn impact(
     let decisions = edits.decisions;
     let mut notes = Vec::new();
     let mut as_symbol = || {
-        let guid = find_symbol(subject, target)?;
+        let guid = match find_symbol(subject, target) {
+            Ok(guid) => guid,
+            Err(error) => {
+                let source = edits.always_inlined(target).ok_or(error)?;
+                return Ok((target.to_owned(), edits.of_pieces(edits.pieces(source))));
+            }
+        };
         let (name, copies) = (decisions.symbol_name(guid), decisions.copies(guid));
         let sources = copies.iter().map(|&copy| edits.written(copy.module).remove(&guid)).collect_vec();
         if copies.is_empty() {
@@ -160,14 +166,25 @@ impl<'a> Edits<'a> {
 
     /// An alias is written where its aliasee is.
     fn written(&self, module: ModuleId) -> HashMap<Guid, Written<'a>> {
-        let files = self.outlines.of_module(self.decisions.rank(module)).iter();
-        let items = files.flat_map(|file| file.items.iter().map(move |item| (file, item)));
         let names = |written @ (_, item): Written<'a>| {
             let place = self.decisions.place(module, item.symbol).filter(|_| !item.is_inlined);
             let names = place.into_iter().flat_map(|place| self.decisions.names_of(place));
             names.map(move |name| (self.decisions.guid(name), written))
         };
-        items.flat_map(names).collect()
+        self.items(self.decisions.rank(module)).flat_map(names).collect()
+    }
+
+    /// The one function of this name, if the compiler has left no symbol for it.
+    fn always_inlined(&self, name: &str) -> Option<Written<'a>> {
+        let named = (0..self.importers.len())
+            .flat_map(|rank| self.items(rank))
+            .filter(|(_, item)| *item.name == *name);
+        let kinds = named.unique_by(|(file, item)| (&file.path, item.line, item.is_inlined));
+        kinds.exactly_one().ok().filter(|(_, item)| item.is_inlined)
+    }
+
+    fn items(&self, rank: usize) -> impl Iterator<Item = Written<'a>> + use<'a> {
+        self.outlines.of_module(rank).iter().flat_map(|file| file.items.iter().map(move |item| (file, item)))
     }
 
     /// Every instance and every inlined copy, in all modules.

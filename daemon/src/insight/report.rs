@@ -14,9 +14,11 @@ use super::impact::Edits;
 use super::what_if::{sources, totals};
 use super::{LinkReport, Measurements, NearMiss, PastLink, ReportedModule, SymbolColumns};
 use crate::questions::names::Naming;
+use crate::server::progress;
 use crate::subject::{Analyses, Subject};
 
 const MOST_HOT_SPOTS: usize = 100;
+const MOST_NEAR_MISSES: usize = 2000;
 
 pub fn report(
     subject: &Subject<'_>,
@@ -38,19 +40,22 @@ pub fn report(
             counts,
         }
     };
+    progress(|| format!("describing {} modules", decisions.modules().len()));
+    let (near_misses, excesses) = near_misses(decisions);
     Ok(LinkReport {
         link,
         totals: totals(decisions),
         hot_spots: edits.hot_spots(MOST_HOT_SPOTS),
         modules: decisions.modules().par_iter().map(describe).collect(),
-        near_misses: near_misses(decisions),
+        near_misses,
+        excesses,
         history,
         odr: analyses.debug_info.odr(subject, Vec::new())?,
         symbols: symbols(&edits),
     })
 }
 
-fn near_misses(decisions: &Decisions) -> Vec<NearMiss> {
+fn near_misses(decisions: &Decisions) -> (Vec<NearMiss>, Vec<u32>) {
     let too_large = |&module: &ModuleId| {
         decisions.misses(module).into_iter().filter(|(_, miss)| miss.refusal == Refusal::TooLarge)
     };
@@ -70,7 +75,9 @@ fn near_misses(decisions: &Decisions) -> Vec<NearMiss> {
         refusals,
     };
     let order = |(guid, (miss, refusals)): &(Guid, (Miss, usize))| (excess(miss), Reverse(*refusals), *guid);
-    by_symbol.into_iter().sorted_by_cached_key(order).map(describe).collect()
+    let sorted = by_symbol.into_iter().sorted_by_cached_key(order).collect_vec();
+    let excesses = sorted.iter().map(|(_, (miss, _))| excess(miss)).collect();
+    (sorted.into_iter().take(MOST_NEAR_MISSES).map(describe).collect(), excesses)
 }
 
 /// Each symbol once, under its first copy. Private ones are string literals and the like, which nobody looks for.

@@ -110,9 +110,6 @@ fn describe(decisions: &Decisions, shifts: Shifts) -> Vec<ImportShift> {
         instructions: decisions.copies(guid).first().and_then(|&copy| instructions(decisions, copy)),
         into: importers.into_iter().map(|module| decisions.module_name(module)).collect(),
     };
-    shifts
-        .into_iter()
-        .sorted_by_key(|(guid, importers)| (Reverse(importers.len()), *guid))
-        .map(shift)
-        .collect()
+    let shifts = shifts.into_iter().sorted_by_key(|&(guid, _)| guid).map(shift);
+    shifts.sorted_by_key(|it| (it.instructions.is_none(), Reverse(it.into.len()))).collect()
 }

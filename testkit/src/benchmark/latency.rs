@@ -1,5 +1,6 @@
 //! Times hovers and `why-*` commands on a real program.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -69,10 +70,11 @@ impl Latency<'_> {
             let subjects = std::iter::from_fn(|| rng.choice(&wanted).map(|&symbol| subject(symbol)));
             anyhow::Ok((question, time_commands(&thindb, question, subjects)?))
         };
-        let too_large: Vec<&Value> = list(&report["near_misses"]).iter().map(|miss| &miss["name"]).collect();
+        let too_large: HashSet<&str> =
+            list(&report["near_misses"]).iter().map(|miss| text(&miss["name"])).collect();
         let mut rows = vec![
             ask("why-imported", &|symbol| !list(&symbols["importers"][symbol]).is_empty())?,
-            ask("why-not-imported", &|symbol| too_large.contains(&&symbols["names"][symbol]))?,
+            ask("why-not-imported", &|symbol| too_large.contains(text(&symbols["names"][symbol])))?,
             ask("why-live", &|_| true)?,
             ask("why-rebuilt", &|_| true)?,
         ];
