@@ -52,7 +52,7 @@ pub enum Command {
         paths: Vec<PathBuf>,
     },
     /// Show the chain of calls or references that imports a symbol
-    #[command(after_help = example("why-imported read_request --into http.o\nwhy-imported read_request --dot | dot -Tsvg > chains.svg"))]
+    #[command(after_help = example("why-imported parse --into http.o\nwhy-imported parse --dot | dot -Tsvg > a.svg"))]
     WhyImported(ImportQuery),
     /// Show why a symbol is not imported, and what would import it
     #[command(after_help = example("why-not-imported parse_header --into http.o"))]
@@ -106,7 +106,7 @@ pub enum Command {
         stdio: bool,
     },
     /// Print a script that makes a shell complete thindb's commands and options
-    #[command(after_help = example("completions bash > ~/.local/share/bash-completion/completions/thindb\ncompletions fish > ~/.config/fish/completions/thindb.fish"))]
+    #[command(after_help = example("completions bash > ~/.local/share/bash-completion/completions/thindb"))]
     Completions { shell: Shell },
     /// Show the daemon and the recorded links
     #[command(after_help = example("status --json"))]

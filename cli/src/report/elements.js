@@ -87,7 +87,11 @@ function table(rows, columns) {
   if (rows.length === 0) return element("p", "", "None.");
   /** @type {(tag: "th" | "td", content: (column: Column<Row>) => Content) => Node} */
   const line = (tag, content) =>
-    element("tr", "", ...columns.map((column) => element(tag, column.isNumber ? "number" : "", content(column))));
+    element(
+      "tr",
+      "",
+      ...columns.map((column) => element(tag, column.isNumber ? "number" : "", content(column))),
+    );
   const [body, more] = [element("tbody", ""), element("button", "")];
   /** @param {number} count */
   const extend = (count) => {
@@ -98,5 +102,19 @@ function table(rows, columns) {
   };
   more.addEventListener("click", () => extend(MORE_ROWS));
   extend(FIRST_ROWS);
-  return element("div", "", element("table", "", element("thead", "", line("th", (it) => it.title)), body), more);
+  return element(
+    "div",
+    "",
+    element(
+      "table",
+      "",
+      element(
+        "thead",
+        "",
+        line("th", (it) => it.title),
+      ),
+      body,
+    ),
+    more,
+  );
 }

@@ -28,14 +28,17 @@ class Graph {
     this.ring.forEach((module, place) => (this.angles[module] = (2 * Math.PI * place) / modules.length));
     /** @type {Edge[]} The heaviest first. */
     this.edges = modules
-      .flatMap(({ sources, counts }, importer) => sources.map((source, at) => ({ importer, source, count: counts[at] })))
+      .flatMap(({ sources, counts }, importer) =>
+        sources.map((source, at) => ({ importer, source, count: counts[at] })),
+      )
       .sort((a, b) => b.count - a.count);
   }
 
   get caption() {
     const all = amount(this.edges.length, "pair");
     if (this.selected !== undefined) return "Blue: what it imports from. Orange: what imports from it.";
-    if (this.edges.length > MOST_CHORDS) return `The ${whole(MOST_CHORDS)} heaviest of ${all} of importer and source.`;
+    if (this.edges.length > MOST_CHORDS)
+      return `The ${whole(MOST_CHORDS)} heaviest of ${all} of importer and source.`;
     return `${all} of importer and source.`;
   }
 
@@ -44,10 +47,14 @@ class Graph {
    * @param {MouseEvent} event
    */
   moduleAt({ offsetX, offsetY }) {
-    const [x, y] = [offsetX, offsetY].map((offset) => (2 * CENTRE * offset) / this.canvas.clientWidth - CENTRE);
+    const [x, y] = [offsetX, offsetY].map(
+      (offset) => (2 * CENTRE * offset) / this.canvas.clientWidth - CENTRE,
+    );
     if (Math.hypot(x, y) < 0.85 * RADIUS) return undefined;
     const angle = (Math.atan2(y, x) + 2 * Math.PI) % (2 * Math.PI);
-    const labelled = this.labelled.find((module) => this.distance(this.angles[module], angle) < LABEL_GAP / 2);
+    const labelled = this.labelled.find(
+      (module) => this.distance(this.angles[module], angle) < LABEL_GAP / 2,
+    );
     if (labelled !== undefined && Math.hypot(x, y) > RADIUS + 10) return labelled;
     return this.ring[Math.round((angle / (2 * Math.PI)) * this.ring.length) % this.ring.length];
   }
@@ -68,7 +75,8 @@ class Graph {
     for (const { importer, source, count } of chords) {
       const share = Math.sqrt(count / chords[0].count);
       pen.strokeStyle = source === selected ? outward : inward;
-      pen.globalAlpha = Math.min(0.8, 6 / Math.sqrt(chords.length), 200 / chords.length) * (0.4 + 0.6 * share);
+      pen.globalAlpha =
+        Math.min(0.8, 6 / Math.sqrt(chords.length), 200 / chords.length) * (0.4 + 0.6 * share);
       pen.lineWidth = 0.8 + 3 * share;
       const [from, to] = [this.point(source), this.point(importer)];
       pen.beginPath();
@@ -82,7 +90,12 @@ class Graph {
     for (const module of this.ring) {
       pen.fillStyle = module === selected ? outward : faint;
       pen.beginPath();
-      pen.arc(...this.point(module), module === selected ? 9 : 1 + largest * this.weights[module], 0, 2 * Math.PI);
+      pen.arc(
+        ...this.point(module),
+        module === selected ? 9 : 1 + largest * this.weights[module],
+        0,
+        2 * Math.PI,
+      );
       pen.fill();
     }
     const byWeight = () => [...this.ring].sort((a, b) => this.weights[b] - this.weights[a]);

@@ -11,22 +11,32 @@ const sections = new Sections(report);
 const costs = report.modules.map(({ edit }) => sections.weight(edit));
 const highest = costs.reduce((most, cost) => Math.max(most, cost), Number.MIN_VALUE);
 const canvas = /** @type {HTMLCanvasElement} */ (byId("graph"));
-const graph = new Graph(canvas, report.modules, sections.labels, costs.map((cost) => cost / highest));
-const [moduleSearch, symbolSearch] = /** @type {HTMLInputElement[]} */ (["module-search", "symbol-search"].map(byId));
+const graph = new Graph(
+  canvas,
+  report.modules,
+  sections.labels,
+  costs.map((cost) => cost / highest),
+);
+const [moduleSearch, symbolSearch] = /** @type {HTMLInputElement[]} */ (
+  ["module-search", "symbol-search"].map(byId)
+);
 
 /** @param {number | undefined} module */
 function select(module) {
   graph.selected = module;
   graph.draw();
   byId("graph-caption").textContent = graph.caption;
-  const content = module === undefined ? [sections.modules(moduleSearch.value)] : sections.module(module, graph.edges);
+  const content =
+    module === undefined ? [sections.modules(moduleSearch.value)] : sections.module(module, graph.edges);
   byId("module").replaceChildren(...content);
 }
 
 async function search() {
   byId("found").replaceChildren("Searching…");
   const all = await (symbols ??= unpack("symbol-data"));
-  byId("found").replaceChildren(...(symbolSearch.value.trim() ? sections.symbols(all, symbolSearch.value) : []));
+  byId("found").replaceChildren(
+    ...(symbolSearch.value.trim() ? sections.symbols(all, symbolSearch.value) : []),
+  );
 }
 
 function followAddress() {

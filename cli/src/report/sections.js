@@ -43,7 +43,9 @@ class Sections {
       "Too large to import": whole(excesses.length),
       "ODR conflicts": odr.checked ? whole(odr.conflicts.length) : "unchecked",
     };
-    return Object.entries(figures).map(([name, it]) => element("div", "", element("dt", "", name), element("dd", "", it)));
+    return Object.entries(figures).map(([name, it]) =>
+      element("div", "", element("dt", "", name), element("dd", "", it)),
+    );
   }
 
   /** @param {string} query */
@@ -66,19 +68,27 @@ class Sections {
   module(module, edges) {
     const { name, source, own, edit } = this.report.modules[module];
     /** @param {Cost} cost */
-    const work = (cost) => amount(cost.instructions, "instruction") + (cost.seconds === null ? "" : `, ${duration(cost)}`);
+    const work = (cost) =>
+      amount(cost.instructions, "instruction") + (cost.seconds === null ? "" : `, ${duration(cost)}`);
     /** @type {(title: string, colour: string, near: "source" | "importer", far: "source" | "importer") => Node[]} */
     const neighbours = (title, colour, near, far) => {
       const rows = edges.filter((edge) => edge[near] === module);
       return [
         element("h3", colour, `${title} ${amount(rows.length, "module")}`),
-        table(rows, [{ title: "Module", cell: (it) => this.link(it[far]) }, numberColumn("Definitions", (it) => it.count)]),
+        table(rows, [
+          { title: "Module", cell: (it) => this.link(it[far]) },
+          numberColumn("Definitions", (it) => it.count),
+        ]),
       ];
     };
     return [
       element("h3", "", this.labels[module]),
       element("p", "", code(source), element("br", ""), code(name)),
-      element("p", "", `Its backend: ${work(own)}. An edit re-runs up to ${amount(edit.backends, "backend")}: ${work(edit)}.`),
+      element(
+        "p",
+        "",
+        `Its backend: ${work(own)}. An edit re-runs up to ${amount(edit.backends, "backend")}: ${work(edit)}.`,
+      ),
       ...neighbours("Imported by", "outward", "source", "importer"),
       ...neighbours("Imports from", "inward", "importer", "source"),
     ];
@@ -95,7 +105,10 @@ class Sections {
           ? numberColumn("Instructions", (it) => it.cost.instructions)
           : { title: "CPU time", cell: (it) => duration(it.cost), isNumber: true },
       ]);
-    const lists = [list("Module", modules, (it) => this.link(it.module)), list("Function", functions, (it) => code(it.name))];
+    const lists = [
+      list("Module", modules, (it) => this.link(it.module)),
+      list("Function", functions, (it) => code(it.name)),
+    ];
     return [...notes.map((note) => element("p", "", `Note: ${note}.`)), element("div", "columns", ...lists)];
   }
 
@@ -123,9 +136,12 @@ class Sections {
 
   links() {
     const { history } = this.report;
-    if (history.length === 0) return [element("p", "", "No backend has run yet. A whole link through thindb-ld is recorded here.")];
+    if (history.length === 0)
+      return [element("p", "", "No backend has run yet. A whole link through thindb-ld is recorded here.")];
     return history.map(({ time, objects, handed_over: cause, rebuilt }, age) => {
-      const outcome = objects ? `${whole(rebuilt.length)} of ${amount(objects, "object")} rebuilt` : "did not finish";
+      const outcome = objects
+        ? `${whole(rebuilt.length)} of ${amount(objects, "object")} rebuilt`
+        : "did not finish";
       const title = `${new Date(time * 1000).toLocaleString()}: ${cause ? `lld linked it, as ${cause}` : outcome}`;
       const reasons = table(rebuilt, [
         { title: "Module", cell: (it) => this.link(it.module) },
@@ -138,7 +154,9 @@ class Sections {
 
   conflicts() {
     const { conflicts, checked, unchecked } = this.report.odr;
-    const rest = unchecked.length ? ` ${amount(unchecked.length, "module")} built without -g cannot be checked.` : "";
+    const rest = unchecked.length
+      ? ` ${amount(unchecked.length, "module")} built without -g cannot be checked.`
+      : "";
     const summary = `${amount(conflicts.length, "conflict")} in ${amount(checked, "module")} with debug info.${rest}`;
     const described = conflicts.flatMap(({ name, difference, further_differences: further, definitions }) => [
       element("h3", "", code(name)),
@@ -167,14 +185,20 @@ class Sections {
     const fate = (symbol) => {
       const all = importers[symbol];
       if (all.length === 0) return dead.has(symbol) ? "dead" : "live, not imported";
-      const links = all.slice(0, MOST_IMPORTERS_LISTED).flatMap((it, at) => [at ? ", " : "imported by ", this.link(it)]);
+      const links = all
+        .slice(0, MOST_IMPORTERS_LISTED)
+        .flatMap((it, at) => [at ? ", " : "imported by ", this.link(it)]);
       const rest = all.length - MOST_IMPORTERS_LISTED;
       return element("span", "", ...links, rest > 0 ? ` and ${whole(rest)} more` : "");
     };
     const list = table(found, [
       { title: "Symbol", cell: (it) => code(names[it]) },
       { title: "Module", cell: (it) => this.link(modules[it]) },
-      { title: "Instructions", cell: (it) => (instructions[it] ? whole(instructions[it]) : "variable"), isNumber: true },
+      {
+        title: "Instructions",
+        cell: (it) => (instructions[it] ? whole(instructions[it]) : "variable"),
+        isNumber: true,
+      },
       { title: "In the link", cell: fate },
     ]);
     const tally = element("p", "", `${whole(found.length)} of ${amount(names.length, "symbol")}`);

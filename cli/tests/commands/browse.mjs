@@ -36,7 +36,8 @@ try {
 
   await page.fill("#symbol-search", symbol);
   await page.waitForSelector("#found table");
-  for (const id of ["title", "hot-spots", "near-misses", "links", "odr", "found"]) shown[id] = await page.innerText(`#${id}`);
+  for (const id of ["title", "hot-spots", "near-misses", "links", "odr", "found"])
+    shown[id] = await page.innerText(`#${id}`);
   assert.deepEqual(troubles, []);
   stdout.write(JSON.stringify(shown));
 } finally {
