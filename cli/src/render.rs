@@ -50,6 +50,12 @@ pub fn list(items: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// Of `lib/libnet.a(http.o at 1234)` it is `http.o`.
+pub fn short_module(module: &str) -> &str {
+    let member = module.strip_suffix(')').and_then(|rest| rest.rsplit_once(" at ")?.0.rsplit_once('('));
+    member.map_or(module, |(_, name)| name).rsplit('/').next().unwrap_or(module)
+}
+
 /// Takes off the folder that all of several absolute paths are in. What is left still names each module.
 pub fn without_shared_folder<'a>(paths: impl Iterator<Item = &'a String>) -> impl Fn(&str) -> &str {
     let paths: Vec<&String> = paths.collect();

@@ -12,9 +12,8 @@ use thindb_daemon::debug_info::{Conflict, Definition};
 use thindb_daemon::insight::LocatedConflict;
 
 use super::document::Document;
-use super::hover::short_module;
 use super::source::Source;
-use crate::render::{count, list};
+use crate::render::{count, list, short_module};
 use crate::terminal::escaped;
 
 const UNRECOGNISED: &str =

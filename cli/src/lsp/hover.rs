@@ -11,7 +11,7 @@ use super::document::Document;
 use super::markup::Markup;
 use super::source::{Token, first_word};
 use crate::render::imports::{numbers, reason};
-use crate::render::{count, list};
+use crate::render::{count, list, short_module};
 
 /// A longer chain from a root loses its middle.
 const MOST_STEPS: usize = 5;
@@ -160,10 +160,4 @@ fn attributes(markup: &mut Markup, glance: &Glance) {
     if !stated.is_empty() {
         markup.heading("Stated attributes").text(": ").code(&stated);
     }
-}
-
-/// Of `lib/libnet.a(http.o at 1234)` it is `http.o`.
-pub fn short_module(module: &str) -> &str {
-    let member = module.strip_suffix(')').and_then(|rest| rest.rsplit_once(" at ")?.0.rsplit_once('('));
-    member.map_or(module, |(_, name)| name).rsplit('/').next().unwrap_or(module)
 }

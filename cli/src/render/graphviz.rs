@@ -4,7 +4,7 @@ use itertools::Itertools;
 use thindb_daemon::protocol::{ChainEdge, ImportAnswer, ImportKind, LivenessAnswer};
 
 use super::imports::{numbers, reason};
-use super::{Text, verb};
+use super::{Text, short_module, verb};
 
 const GOAL: &str = ", style=\"rounded,filled\", fillcolor=lightyellow";
 
@@ -28,8 +28,11 @@ pub fn liveness(text: &mut Text, answer: &LivenessAnswer) {
     let mut graph = Graph::default();
     let mut user = answer.root.as_ref().map(|why| graph.node("root", why, ", shape=plaintext"));
     for (position, step) in answer.chain.iter().enumerate() {
-        let node =
-            graph.node(&step.name, &step.module, if position + 1 == answer.chain.len() { GOAL } else { "" });
+        let node = graph.symbol(
+            &step.name,
+            &step.module,
+            if position + 1 == answer.chain.len() { GOAL } else { "" },
+        );
         graph.edge(user.replace(node).unwrap_or(node), node, step.edge.map_or("", verb), "");
     }
     if answer.chain.is_empty() {
@@ -49,10 +52,10 @@ impl Graph {
     /// `verdict` and `style` are for the last edge.
     fn chain(&mut self, importer: &str, chain: &[ChainEdge], verdict: Option<String>, style: &str) {
         let Some(first) = chain.first() else { return };
-        let mut user = self.node(&first.caller, importer, "");
+        let mut user = self.symbol(&first.caller, importer, "");
         for (position, edge) in chain.iter().enumerate() {
             let is_last = position + 1 == chain.len();
-            let node = self.node(
+            let node = self.symbol(
                 &edge.callee,
                 edge.from.as_deref().unwrap_or_default(),
                 if is_last { GOAL } else { "" },
@@ -61,6 +64,11 @@ impl Graph {
             let label = label.chain(verdict.clone().filter(|_| is_last)).join("\n");
             self.edge(std::mem::replace(&mut user, node), node, &label, if is_last { style } else { "" });
         }
+    }
+
+    /// The tooltip also keeps namesakes in different modules apart.
+    fn symbol(&mut self, name: &str, module: &str, style: &str) -> usize {
+        self.node(name, short_module(module), &format!(", tooltip={}{style}", quoted(module)))
     }
 
     fn node(&mut self, name: &str, detail: &str, style: &str) -> usize {
@@ -82,7 +90,7 @@ impl Graph {
             quoted(&notes.join("\n"))
         ));
         text.line("  node [shape=box, style=rounded, fontname=Helvetica]");
-        text.line("  edge [fontname=Helvetica, fontsize=10]");
+        text.line("  edge [fontname=Helvetica, fontsize=11, tailport=e]");
         self.nodes
             .iter()
             .enumerate()
