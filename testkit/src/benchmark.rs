@@ -5,6 +5,7 @@ mod contest;
 mod cost;
 pub mod debug_info;
 pub mod latency;
+pub mod editing;
 pub mod linking;
 mod table;
 

@@ -3,6 +3,7 @@
 pub mod benchmark;
 mod draw;
 mod editor;
+mod editable;
 pub mod function_attrs;
 mod ir;
 mod link_command;
@@ -13,6 +14,7 @@ pub mod programs;
 mod project;
 mod random;
 mod sketch;
+pub mod source_edit;
 pub mod synthetic;
 mod thindb;
 pub mod tools;

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
 use thindb_testkit::benchmark::latency::Latency;
+use thindb_testkit::benchmark::editing::Editing;
 use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info, linking};
 use thindb_testkit::programs::Program;
 use thindb_testkit::synthetic::SyntheticLink;
@@ -17,7 +18,7 @@ struct Arguments {
     /// Where workloads are built and kept [default: target/testkit]
     #[arg(long, global = true)]
     work: Option<PathBuf>,
-    /// Seeds the synthetic link and its edits
+    /// Seeds the synthetic link, and all edits
     #[arg(long, global = true, default_value_t = 1)]
     seed: u64,
     #[command(subcommand)]
@@ -80,6 +81,20 @@ enum Task {
         #[arg(long)]
         thindb: Option<PathBuf>,
     },
+    /// Edits the programs' sources, and totals the cost of linking again beside lld with its own cache
+    Edit {
+        #[arg(default_values = ["libgit2", "libgit2-g0", "highs", "highs-g0", "ripgrep"])]
+        programs: Vec<Program>,
+        /// For each program
+        #[arg(long, default_value_t = 36)]
+        edits: usize,
+        /// Instead, checks after each edit that the binary equals a cold link's
+        #[arg(long)]
+        check: bool,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
     /// Times `odr` and `debug-info` beside llvm-link, and checks that they agree with it
     DebugInfo {
         #[arg(default_values = ["highs", "libgit2", "ripgrep"])]
@@ -129,6 +144,11 @@ fn main() -> Result<()> {
             let latency = Latency { thindb, work: &work, seed, is_index_only: index_only };
             ensure!(latency.run(&programs, &mut std::io::stdout())?, "a question is slower than its target");
             Ok(())
+        }
+        Task::Edit { programs, edits, check, thindb } => {
+            let thindb = &path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let run = if check { Editing::check } else { Editing::time };
+            run(&Editing { thindb, work: &work, edits, seed }, &programs, &mut std::io::stdout())
         }
         Task::DebugInfo { programs, thindb } => {
             let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;

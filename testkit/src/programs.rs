@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{LinkCommand, tools};
+use crate::{LinkCommand, editable, tools};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs");
 const RIPGREP: &str = "ripgrep = '=15.2.0'";
@@ -41,6 +41,7 @@ impl Program {
     /// Builds the program's objects under `work`, unless they are there, and returns its final link.
     pub fn build(self, work: &Path) -> Result<LinkCommand> {
         let folder = work.join(self.name());
+        editable::restore(&folder)?;
         // Written last, so it also marks a finished build.
         let response_file = folder.join("link.rsp");
         if !response_file.exists() {
@@ -69,11 +70,8 @@ impl Program {
     }
 
     fn cargo(self, folder: &Path) -> Result<Command> {
-        let install = |script: &str, name: &str| {
-            let path = folder.join("recorders").join(name);
-            fs::copy(Path::new(SOURCES).join(script), &path).map(|_| path)
-        };
-        ["recorders", "compiles"].iter().try_for_each(|name| fs::create_dir_all(folder.join(name)))?;
+        let install = |script, name| install(script, &folder.join("recorders").join(name));
+        fs::create_dir_all(folder.join("compiles"))?;
         let mut rust_flags = vec![
             format!("-Clinker={}", tools::CLANG),
             "-Clink-arg=-fuse-ld=lld".to_owned(),
@@ -88,7 +86,8 @@ impl Program {
         fs::write(folder.join("sources.toml"), vendor(&manifest, &folder.join("sources"), true)?)?;
 
         let c_flags = &*if self == Program::Libgit2Pie { format!("{C_FLAGS} -fPIE") } else { C_FLAGS.into() };
-        let debug_flag = if matches!(self, Program::Libgit2G0 | Program::HighsG0) { "-g0" } else { "-g" };
+        let debug_flag =
+            if matches!(self, Program::Libgit2G0 | Program::HighsG0) { "-g0" } else { "-gdwarf-5" };
         let mut cargo = Command::new("cargo");
         cargo.args(["build", "--release", "--config", "sources.toml", "--manifest-path"]).arg(manifest);
         // Naming the target keeps the flags, and so the recorder, away from build scripts.
@@ -127,6 +126,13 @@ impl Program {
     }
 }
 
+/// Copies one of our scripts.
+pub(crate) fn install(script: &str, path: &Path) -> Result<PathBuf> {
+    fs::create_dir_all(path.parent().context("a script goes into a folder")?)?;
+    fs::copy(Path::new(SOURCES).join(script), path)?;
+    Ok(path.to_owned())
+}
+
 /// Copies the dependencies' sources to where they can be edited. Returns the settings that make cargo use them.
 fn vendor(manifest: &Path, destination: &Path, is_locked: bool) -> Result<String> {
     let mut cargo = Command::new("cargo");
@@ -135,7 +141,7 @@ fn vendor(manifest: &Path, destination: &Path, is_locked: bool) -> Result<String
 }
 
 /// Cargo passes only absolute paths, so the link can be replayed in any directory.
-fn recorded_link(folder: &Path) -> Result<LinkCommand> {
+pub(crate) fn recorded_link(folder: &Path) -> Result<LinkCommand> {
     let record = fs::read_to_string(folder.join("arguments"))
         .with_context(|| format!("no link is recorded in {}", folder.display()))?;
     let arguments = record.split_terminator('\0').map(str::to_owned).collect();

@@ -125,8 +125,17 @@ impl Build {
 
     /// How many backends the latest link ran, and how many it reused.
     pub fn counts(&self) -> [u64; 2] {
+        self.status_of(["backends_run", "backends_reused"])
+    }
+
+    /// How many backends the latest link ran, and how many objects it patched.
+    pub fn work_done(&self) -> [u64; 2] {
+        self.status_of(["backends_run", "backends_patched"])
+    }
+
+    fn status_of(&self, fields: [&str; 2]) -> [u64; 2] {
         let status = self.json("status");
-        ["backends_run", "backends_reused"].map(|field| status["links"][0][field].as_u64().unwrap())
+        fields.map(|field| status["links"][0][field].as_u64().unwrap())
     }
 
     pub fn assert_rebuilt_because(&self, words: &str) {

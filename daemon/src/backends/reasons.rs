@@ -101,7 +101,8 @@ impl<'a> Explainer<'a> {
         // A constant's name follows from its contents, so its users change with it.
         let edited =
             own.filter(|it| !it.is_renamed && earlier(old, it).is_none_or(|old| old.gist != it.gist));
-        match edited.collect_vec() {
+        let is_users = |entry: &&Entry| !self.decisions.symbol_name(entry.guid).starts_with("llvm.");
+        match edited.filter(is_users).collect_vec() {
             none if none.is_empty() => "changed".into(),
             edited => format!("changed in {}", self.symbols(edited)),
         }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{Thindb, tools};
 
@@ -67,9 +68,28 @@ pub struct Daemon {
     pid: u64,
 }
 
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.resume().ok();
+    }
+}
+
 impl Daemon {
     pub fn of(thindb: &Thindb) -> Result<Daemon> {
         Ok(Daemon { pid: thindb.status()?["daemon"]["pid"].as_u64().context("no daemon is running")? })
+    }
+
+    /// Stops the process until [`Self::resume`], or until this is dropped.
+    pub fn pause(&self) -> Result<()> {
+        self.signal(Signal::STOP)
+    }
+
+    pub fn resume(&self) -> Result<()> {
+        self.signal(Signal::CONT)
+    }
+
+    fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_raw(self.pid as i32).context("no such process")?, signal)?)
     }
 
     pub fn usage_once_idle(&self) -> Result<Usage> {
