@@ -29,6 +29,11 @@ impl Stamp {
         path.metadata().ok().as_ref().map(Self::from)
     }
 
+    /// For a tool or a library. A new hard link, such as `perf record` makes, moves the change time too.
+    pub(crate) fn of_installed_file(self) -> impl std::hash::Hash {
+        (self.inode, self.size, self.modified)
+    }
+
     /// Whether any write after `moment` has to change the stamp. Within one tick of the clock it need not.
     pub fn is_settled_at(self, moment: SystemTime) -> bool {
         let tick = if self.changed % NANOSECONDS == 0 { COARSE_TICK } else { FINE_TICK };

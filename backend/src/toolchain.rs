@@ -123,7 +123,9 @@ impl Tool {
         let installed = banner.lines().find_map(|line| line.strip_prefix(b"InstalledDir: ")?.to_path().ok());
         files.extend(installed.into_iter().flat_map(|it| with_libraries(&it.join("clang"))).map(stamped));
 
-        let build = Fingerprint::of((&banner, &files));
+        let versions: Vec<_> =
+            files.iter().map(|(path, stamp)| (path, stamp.map(Stamp::of_installed_file))).collect();
+        let build = Fingerprint::of((&banner, versions));
         let probe = Probe { tool: Self { path: path.into(), major_version, build, library_path }, files };
         // A record that is lost or torn only costs another probe.
         fs::create_dir(folder.join("tools")).ok();

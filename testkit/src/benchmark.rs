@@ -4,8 +4,8 @@ pub mod attributes;
 mod contest;
 mod cost;
 pub mod debug_info;
-pub mod latency;
 pub mod editing;
+pub mod latency;
 pub mod linking;
 mod table;
 

@@ -99,6 +99,11 @@ impl Compile {
         self.member.is_none()
     }
 
+    /// Its C or C++ without comments, and without what conditions leave out. `None` for Rust.
+    pub fn preprocessed(&self) -> Option<String> {
+        self.member.as_ref().and_then(|_| tools::run(self.command().args(["-E", "-P", "-o", "-"])).ok())
+    }
+
     /// `members` has each archive of the link with each of its members.
     fn read(record: &Path, folder: &Path, members: &[(String, String)]) -> Result<Option<Self>> {
         let text = fs::read_to_string(record)?;

@@ -2,8 +2,8 @@
 
 pub mod benchmark;
 mod draw;
-mod editor;
 mod editable;
+mod editor;
 pub mod function_attrs;
 mod ir;
 mod link_command;

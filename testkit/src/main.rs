@@ -5,8 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
-use thindb_testkit::benchmark::latency::Latency;
 use thindb_testkit::benchmark::editing::Editing;
+use thindb_testkit::benchmark::latency::Latency;
 use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info, linking};
 use thindb_testkit::programs::Program;
 use thindb_testkit::synthetic::SyntheticLink;

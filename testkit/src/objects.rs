@@ -71,7 +71,8 @@ pub fn debug_meaning(file: &Path) -> Result<Vec<String>> {
         // Addresses have 16 digits. So do references between units, but those come first, and are no `_pc`.
         let is_offset = |word: &&str| {
             let number = word.trim_matches(['(', ')', ':']);
-            number.starts_with("0x") && (number.len() == 10 || word.starts_with('(') && !line.contains("_pc\t"))
+            number.starts_with("0x")
+                && (number.len() == 10 || word.starts_with('(') && !line.contains("_pc\t"))
         };
         if line.starts_with("DW_") || line.starts_with("[0x") {
             meaning

@@ -31,6 +31,10 @@ impl SourceEdit {
         Self::Header,
     ];
 
+    pub fn changes_code(self) -> bool {
+        !matches!(self, Self::Comment | Self::Header)
+    }
+
     /// `None` if the text has no place for it.
     pub fn apply(self, text: &Text<'_>, random: &mut Rng) -> Option<String> {
         let mut lines: Vec<String> = text.contents.split_inclusive('\n').map(str::to_owned).collect();

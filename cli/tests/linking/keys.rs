@@ -291,6 +291,16 @@ fn modules_without_a_hash() {
 }
 
 #[test]
+fn a_hard_link_to_the_compiler_costs_nothing() {
+    let build = Build::simple();
+    build.set("THINDB_CLANG", build.script("clang", &format!("exec {} \"$@\"", tools::CLANG)));
+    build.link("main.o value.o");
+    build.run("ln", "clang kept-by-a-profiler");
+    build.link("main.o value.o");
+    assert_eq!(build.counts(), [0, 2]);
+}
+
+#[test]
 fn the_compiler() {
     let build = with_main(BRANCHES);
     both_ways(&build, "was built by another compiler", |aligns| {

@@ -155,6 +155,8 @@ impl<'a> Explainer<'a> {
                     ("now imports ".into(), format!(" from {}", self.source_name(now)))
                 }
                 ((Some(_), None), _) => ("no longer imports ".into(), String::new()),
+                // An edit changes a definition's summary too, and has been named already.
+                (_, EitherOrBoth::Both(old, new)) if old.gist != new.gist => continue,
                 (_, EitherOrBoth::Both(old, new)) => match self.change_of_flags(old, new) {
                     Some(change) => ("has ".into(), format!(" {change}")),
                     None => continue,

@@ -140,8 +140,11 @@ fn print_reasons(thindb: &Thindb) -> Result<()> {
 }
 
 impl Session {
-    fn new(race: Race, editable: Editable, seed: u64) -> Result<Self> {
+    fn new(race: Race, mut editable: Editable, seed: u64) -> Result<Self> {
         let modules = race.modules()?;
+        editable
+            .compiles
+            .retain(|it| it.is_rust() || modules.iter().any(|module| module.contains(&it.module)));
         let mut exports = Vec::new();
         for compile in &editable.compiles {
             let (mut importers, mut names) = (HashSet::new(), Vec::new());
@@ -188,8 +191,10 @@ impl Session {
             let text =
                 Text { contents: &contents, is_rust: compile.is_rust(), imported: &self.exports[position].1 };
             let Some(edited) = kind.apply(&text, &mut self.random) else { continue };
+            // Many lines are for other platforms.
+            let before = compile.preprocessed().filter(|_| kind.changes_code());
             fs::write(&file, edited)?;
-            if self.editable.rebuild(&file)? {
+            if (before.is_none() || before != compile.preprocessed()) && self.editable.rebuild(&file)? {
                 self.race.link = self.editable.link.clone();
                 return Ok(Made { kind, file });
             }
