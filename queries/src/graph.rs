@@ -275,15 +275,20 @@ impl Graph {
         let edit =
             modules.entry(module).or_insert_with(|| Edit { before: old.clone(), definitions: Vec::new() });
 
+        let is_same = |before: usize, after: usize| {
+            old_resolved[before] == resolved[after] && is_same_definition((&old, before), (&new, after))
+        };
         for pair in pair_definitions(&old.summary, &new.summary) {
             let (before, after) = pair.left_and_right();
             if before != after {
                 let symbol = before.map(|slot| old.symbols[slot]).or(after.map(|slot| new.symbols[slot]));
                 self.move_copy(symbol.expect("a pair has a side"), module, after);
             }
+            // An alias has its aliasee's size, attributes and edges, so it changes with it.
             if let (Some(before), Some(after)) = (before, after)
-                && old_resolved[before] == resolved[after]
-                && is_same_definition((&old, before), (&new, after))
+                && is_same(before, after)
+                && (old.summary.base(before) == before
+                    || is_same(old.summary.base(before), new.summary.base(after)))
             {
                 continue;
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
-use thindb_testkit::{Producer, Project, Thindb, tools};
+use thindb_testkit::{Producer, Project, Thindb, objects, tools};
 
 pub const THINDB_LD: &str = env!("CARGO_BIN_EXE_thindb-ld");
 /// Prints what `value` returns.
@@ -96,6 +96,14 @@ impl Build {
         succeed(&mut self.lld_linker(arguments));
         assert_eq!(self.output_of("by-lld"), expected);
         assert!(self.read("app") == self.cold_link(arguments), "the warm binary differs from a cold link's");
+    }
+
+    /// Leaves lld's program as `by-lld`.
+    pub fn assert_has_llds_code(&self, arguments: &str) {
+        self.run("rm", "-rf theirs");
+        succeed(&mut self.lld_linker(&format!("{arguments} -Wl,--thinlto-cache-dir=theirs")));
+        let different = objects::with_other_code(&self.path().join("theirs"), &self.thindb.database);
+        assert_eq!(different.unwrap(), [] as [PathBuf; 0]);
     }
 
     pub fn cold_link(&self, arguments: &str) -> Vec<u8> {

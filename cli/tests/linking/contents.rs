@@ -105,6 +105,49 @@ fn why_rebuilt_names_the_function_that_changed() {
     }
 }
 
+#[test]
+fn an_importer_outlasts_other_struct_numbers_and_assembly_offsets() {
+    let build = Build::new();
+    let pair = "template <class T> struct Pair { T a, b, c; };";
+    let main = "long pick(Pair<long> *, int); int main(int n, char **v) { return pick((Pair<long> *)v, n); }";
+    build.source("main.cpp", &format!("{pair} {main}"));
+    for earlier in ["int", "int char"] {
+        let users =
+            earlier.split(' ').map(|it| format!("{it} pick(Pair<{it}> *p, int i) {{ return p[i].b; }}"));
+        let imported = "long pick(Pair<long> *p, int i) { asm volatile(\"nop\"); return p[i].b; }";
+        build.source("pick.cpp", &format!("{pair} {} {imported}", users.collect::<String>()));
+        build.link("main.o pick.o");
+    }
+    assert_eq!(build.counts(), [1, 1], "{}", build.text("why-rebuilt"));
+    build.assert_has_llds_code("main.o pick.o");
+}
+
+/// A constructor for complete objects is an alias of the one for base classes.
+#[test]
+fn an_alias_follows_its_function_across_the_import_limit() {
+    let build = Build::new();
+    let head = "extern \"C\" int rand(); struct Sum { int total = 0; Sum(); };";
+    build.source("main.cpp", &format!("{head} int main() {{ return Sum().total < 0; }}"));
+    for terms in [60, 1, 60] {
+        build.source("sum.cpp", &format!("{head} Sum::Sum() {{ {} }}", "total += rand() & 1;".repeat(terms)));
+        build.check("main.o sum.o", "");
+        assert_eq!(build.text("imports main.o").contains("Sum::Sum"), terms == 1);
+    }
+}
+
+#[test]
+fn strings_of_two_files_with_one_name_are_both_imported() {
+    let build = Build::new();
+    let main = "const char *a(void), *b(void); int main(void) { return __builtin_strlen(a()) - __builtin_strlen(b()); }";
+    build.source("main.c", main);
+    for (function, string) in [("a", "alpha"), ("b", "be")] {
+        build.source("util.c", &format!("const char *{function}(void) {{ return \"{string}\"; }}"));
+        build.run("mv", &format!("util.o {function}.o"));
+    }
+    build.link("main.o a.o b.o");
+    build.assert_has_llds_code("main.o a.o b.o");
+}
+
 /// Each case needs more of the source than the imported function leads to.
 #[test]
 fn imports_of_unusual_things_have_llds_code() {
@@ -127,8 +170,6 @@ fn imports_of_unusual_things_have_llds_code() {
         build.source_with("main.c", main, "-flto=thin -std=gnu89 -w");
         build.source("value.c", source);
         build.link("main.o value.o");
-        succeed(&mut build.lld_linker("main.o value.o -Wl,--thinlto-cache-dir=theirs"));
-        let different = objects::with_other_code(&build.path().join("theirs"), &build.thindb.database);
-        assert_eq!(different.unwrap().len(), 0, "{source}");
+        build.assert_has_llds_code("main.o value.o");
     }
 }
