@@ -20,6 +20,7 @@ pub use self::assembly::assembly;
 pub(crate) use self::attributes::type_positions;
 pub use self::attributes::{Attribute, AttributeKind, AttributeList, AttributeSet, AttributeValue};
 pub use self::body::{Attachment, Body, DebugLocation, DebugRecord, Instruction, Value};
+pub(crate) use self::fields::text;
 pub use self::global::{Global, GlobalKind};
 use self::operation::Operations;
 pub use self::operation::{Opcode, Operation, ValueId};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use thindb_bitcode::index::{IndexEntry, IndexModule};
 use thindb_bitcode::rewrite::Survey;
-use thindb_bitcode::{Flags, FunctionFlags, Guid, GuidMap, ModuleHash, Summary};
+use thindb_bitcode::{Flags, FunctionFlags, Guid, ModuleHash, Summary};
 use thindb_link::Digest;
 use thindb_queries::{Decisions, ImportKind, ModuleId};
 
@@ -120,11 +120,10 @@ impl Frame {
             entry.kind_flags |= gained.map_or(0, |position| self.gained_flags[position].1.bits());
         }
 
-        let item = |entry: &IndexEntry<'_>| surveys[entry.module].and_then(|survey| survey.find(guid(entry)));
-        let lasting_guid = |entry: &IndexEntry<'_>| item(entry).map_or(guid(entry), |item| item.lasting_guid);
+        let item = |module: usize, guid| surveys[module].and_then(|survey| survey.find(guid));
+        let renamed = |module, guid| item(module, guid).map_or(guid, |item| item.lasting_guid);
+        let lasting_guid = |entry: &IndexEntry<'_>| renamed(entry.module, guid(entry));
         index.entries.sort_by_cached_key(|entry| (entry.module, lasting_guid(entry)));
-        let pairs = index.entries.iter().map(|entry| (guid(entry), lasting_guid(entry)));
-        let renamed: GuidMap<Guid> = pairs.filter(|(old, new)| old != new).collect();
 
         let gist = index.entries.iter().map(|entry| {
             let origin = match entry.module {
@@ -132,7 +131,8 @@ impl Frame {
                 source if source == own => Origin::Own,
                 source => Origin::Imported(source as u32),
             };
-            let (gist, lasting) = (item(entry).map_or(0, |item| item.gist), lasting_guid(entry));
+            let (gist, lasting) =
+                (item(entry.module, guid(entry)).map_or(0, |item| item.gist), lasting_guid(entry));
             let IndexEntry { flags, kind_flags, .. } = *entry;
             Entry { guid: lasting, origin, flags, kind_flags, gist, is_renamed: lasting != guid(entry) }
         });

@@ -129,9 +129,11 @@ impl Keyer<'_> {
 
     fn form(&self, module: ModuleId, source: ModuleId, entries: &[Entry]) -> Form {
         let Some(Rewritable { survey, .. }) = self.rewritable(source) else { return Form::Original };
-        if source == module || self.settings.needs_whole_sources {
+        if source == module || self.settings.needs_whole_sources || !survey.can_be_sliced {
             return Form::Whole;
         }
+        // The importer's own names decide how LLVM matches the source's structs.
+        let Some(importer) = self.rewritable(module) else { return Form::Whole };
         let all = self.context.request.decisions.imports(module).by_source();
         let imports = all.filter(|run| run[0].source == source).flatten();
         let imports = imports.filter(|import| import.kind == ImportKind::Definition);
@@ -149,6 +151,7 @@ impl Keyer<'_> {
         Form::Slice(Selection {
             imports,
             shared: shared.map(|item| item.value_id).sorted_unstable().collect(),
+            namesakes: survey.namesakes(&importer.survey),
         })
     }
 

@@ -8,17 +8,20 @@ const FLAG_BITS: u32 = 11;
 const KIND_FLAG_BITS: u32 = 10;
 const UNKNOWN_TYPE_TEST: u64 = 5;
 
+/// From a position in [`Index::modules`] and a GUID there to the one to write. Locals of two modules can share one.
+pub type Rename<'a> = &'a dyn Fn(usize, Guid) -> Guid;
+
 impl Index<'_> {
     pub fn encode(&self) -> Vec<u8> {
         self.write(None)
     }
 
     /// Without references and calls, which no backend reads, and with some GUIDs replaced.
-    pub fn encode_decisions(&self, renamed: &GuidMap<Guid>) -> Vec<u8> {
+    pub fn encode_decisions(&self, renamed: Rename<'_>) -> Vec<u8> {
         self.write(Some(renamed))
     }
 
-    fn write(&self, renamed: Option<&GuidMap<Guid>>) -> Vec<u8> {
+    fn write(&self, renamed: Option<Rename<'_>>) -> Vec<u8> {
         let mut writer = Writer::with_capacity(256 + 96 * self.modules.len() + 32 * self.entries.len());
         let mut strings = Vec::new();
         writer.block(block::MODULE, 3, |writer| {
@@ -47,7 +50,7 @@ impl Index<'_> {
         }
     }
 
-    fn write_summaries(&self, writer: &mut Writer, renamed: Option<&GuidMap<Guid>>, strings: &mut Vec<u8>) {
+    fn write_summaries(&self, writer: &mut Writer, renamed: Option<Rename<'_>>, strings: &mut Vec<u8>) {
         writer.record(code::VERSION, &[code::CURRENT_VERSION]);
         writer.record(code::FLAGS, &[self.flags.bits()]);
         let mut records = Records::start(writer, self, renamed);
@@ -68,6 +71,11 @@ impl Index<'_> {
 }
 
 impl IndexEntry<'_> {
+    fn guid(&self, slot: usize, renamed: Option<Rename<'_>>) -> Guid {
+        let guid = self.summary.guids[slot];
+        renamed.map_or(guid, |renamed| renamed(self.module, guid))
+    }
+
     fn kind(&self) -> DefinitionKind {
         self.summary.definitions[self.definition].kind
     }
@@ -81,13 +89,13 @@ struct Records<'a> {
     module_bits: u32,
     function: AbbreviationId,
     variable: AbbreviationId,
-    wants_edges: bool,
+    renamed: Option<Rename<'a>>,
     edges: Vec<u64>,
 }
 
 impl<'a> Records<'a> {
     /// Numbers the values in the file: the entries, and the aliasees of those that are aliases.
-    fn start(writer: &'a mut Writer, index: &Index<'_>, renamed: Option<&GuidMap<Guid>>) -> Self {
+    fn start(writer: &'a mut Writer, index: &Index<'_>, renamed: Option<Rename<'a>>) -> Self {
         // A call's hotness shares an array with the ids, and takes four bits.
         let id_bits = (2 * index.entries.len()).max(8).ilog2() + 1;
         let module_bits = index.modules.len().max(1).ilog2() + 1;
@@ -112,7 +120,6 @@ impl<'a> Records<'a> {
         let mut number = |guid: Guid| {
             let id = ids.len() as u64 + 1;
             if *ids.entry(guid).or_insert(id) == id {
-                let guid = renamed.and_then(|renamed| renamed.get(&guid)).unwrap_or(&guid);
                 writer.begin(value);
                 writer.fixed(id, id_bits);
                 writer.fixed(guid.0 >> 32, 32);
@@ -120,26 +127,17 @@ impl<'a> Records<'a> {
             }
         };
         for entry in &index.entries {
-            number(entry.summary.guids[entry.definition]);
+            number(entry.guid(entry.definition, renamed));
             if entry.kind() == DefinitionKind::Alias {
-                number(entry.summary.guids[entry.summary.base(entry.definition)]);
+                number(entry.guid(entry.summary.base(entry.definition), renamed));
             }
         }
-        Self {
-            writer,
-            ids,
-            id_bits,
-            module_bits,
-            function,
-            variable,
-            wants_edges: renamed.is_none(),
-            edges: Vec::new(),
-        }
+        Self { writer, ids, id_bits, module_bits, function, variable, renamed, edges: Vec::new() }
     }
 
     fn write(&mut self, entry: &IndexEntry<'_>) {
         let &IndexEntry { summary, definition, .. } = entry;
-        let id = self.ids[&summary.guids[definition]];
+        let id = self.ids[&entry.guid(definition, self.renamed)];
         match entry.kind() {
             DefinitionKind::Function => {
                 for type_use in summary.type_uses_of(definition) {
@@ -159,7 +157,7 @@ impl<'a> Records<'a> {
                 self.writer.array(self.edges.iter().copied(), self.id_bits);
             }
             DefinitionKind::Alias => {
-                let aliasee = self.ids[&summary.guids[summary.base(definition)]];
+                let aliasee = self.ids[&entry.guid(summary.base(definition), self.renamed)];
                 self.writer.record(
                     code::COMBINED_ALIAS,
                     &[id, entry.module as u64, entry.flags.bits().into(), aliasee],
@@ -179,7 +177,7 @@ impl<'a> Records<'a> {
     fn collect_edges(&mut self, entry: &IndexEntry<'_>) -> [u64; 3] {
         let [mut references, mut read_only, mut write_only] = [0; 3];
         self.edges.clear();
-        for edge in if self.wants_edges { entry.summary.edges(entry.definition) } else { &[] } {
+        for edge in if self.renamed.is_none() { entry.summary.edges(entry.definition) } else { &[] } {
             let Some(&id) = self.ids.get(&entry.summary.guids[edge.slot()]) else { continue };
             self.edges.push(id);
             if edge.is_call() {

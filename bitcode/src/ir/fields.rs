@@ -34,7 +34,7 @@ impl<'r> Fields<'r> {
     }
 }
 
-pub(super) fn text(fields: &[u64]) -> BString {
+pub(crate) fn text(fields: &[u64]) -> BString {
     fields.iter().map(|&byte| byte as u8).collect()
 }
 

@@ -8,6 +8,7 @@ use super::records::Records;
 use crate::Error;
 use crate::bitstream::Encoding::{Blob, Literal, Vbr};
 use crate::bitstream::{Block, BlockInfo, Record, SubBlock, Writer, pack_lengths};
+use crate::ir::text;
 use crate::metadata::{self, codes};
 
 const MD5: u64 = 1;
@@ -68,7 +69,7 @@ impl<'a> NodeBlock<'a> {
 
     pub fn named_lists(&self) -> impl Iterator<Item = (BString, &[u64])> {
         self.others.iter().zip(self.others.iter().skip(1)).filter_map(|pair| match pair {
-            ((codes::NAME, name), (_, members)) => Some((name.iter().map(|&it| it as u8).collect(), members)),
+            ((codes::NAME, name), (_, members)) => Some((text(name), members)),
             _ => None,
         })
     }
@@ -150,8 +151,8 @@ impl<'s, 'a> Nodes<'s, 'a> {
             let Some(file) = field(&record, position) else { return Ok(0) };
             self.node(file, &mut record)?;
         }
-        let text = |position| field(&record, position).and_then(|id| self.string(id)).unwrap_or_default();
-        Ok(Place::hash_path(text(2), text(1)))
+        let string = |position| field(&record, position).and_then(|id| self.string(id)).unwrap_or_default();
+        Ok(Place::hash_path(string(2), string(1)))
     }
 
     fn locate(&self, id: u64) -> (&NodeBlock<'a>, usize) {

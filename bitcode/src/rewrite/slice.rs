@@ -25,12 +25,14 @@ use crate::ir::codes::constants;
 use crate::ir::{Form, GlobalKind};
 use crate::{Error, Linkage, Span};
 
-/// Both lists hold value ids, ascending.
+/// The lists hold ids, ascending.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Selection {
     pub imports: Vec<u32>,
     /// Variables that the importer defines or imports too. LLVM reorders them to follow each source that names them.
     pub shared: Vec<u32>,
+    /// Structs whose numbered names the importer has too.
+    pub namesakes: Vec<u32>,
 }
 
 /// Gathers a [`Part`]. The maps go from the source's ids to the part's.
@@ -39,6 +41,7 @@ struct Collector<'s> {
     part: Part<'s>,
     /// Without it, only the code is gathered, and the part is only good for hashing.
     wants_metadata: bool,
+    namesakes: &'s [u32],
     nodes: Nodes<'s, 's>,
     /// The function that is being gathered.
     frame: Option<Rc<Frame<'s>>>,
@@ -49,13 +52,15 @@ struct Collector<'s> {
     constants: [HashMap<u32, u32>; 2],
     metadata: [HashMap<u64, (Space, u32)>; 2],
     unread: Unread,
+    /// The `!srcloc` nodes that have been made.
+    cookies: u64,
     depth: u32,
 }
 
 impl Source<'_> {
     /// Fails for the few things that need more of the source, such as an ifunc. [`Self::whole`] serves then.
     pub fn slice(&self, selection: &Selection, marks: &mut Marks) -> Result<Vec<u8>, Error> {
-        let mut collector = Collector::new(self, true);
+        let mut collector = Collector { namesakes: &selection.namesakes, ..Collector::new(self, true) };
         // LLVM imports in the source's order.
         let mut ordered = [&selection.imports[..], &selection.shared].concat();
         ordered.sort_unstable();
@@ -97,6 +102,7 @@ impl<'s> Collector<'s> {
             source,
             part: Part::default(),
             wants_metadata,
+            namesakes: &[],
             nodes: Nodes::new(&source.metadata),
             frame: None,
             types: HashMap::new(),
@@ -105,6 +111,7 @@ impl<'s> Collector<'s> {
             constants: Default::default(),
             metadata: Default::default(),
             unread: Unread::default(),
+            cookies: 0,
             depth: 0,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use hashbrown::{HashMap, HashSet};
 
 use super::BLOCK_WIDTH;
@@ -12,7 +12,7 @@ use super::records::Records;
 use crate::bitstream::{BlockInfo, Entry, Record, SubBlock, Writer};
 use crate::codes::{self as outer, summary};
 use crate::ir::codes::{block, constants, types};
-use crate::ir::{Global, GlobalKind, Ir};
+use crate::ir::{Global, GlobalKind, Ir, text};
 use crate::{Container, Error, Linkage};
 
 pub struct Source<'a> {
@@ -28,13 +28,12 @@ pub struct Source<'a> {
     summary: SubBlock<'a>,
     pub(super) types: Records<u64>,
     /// By type id.
-    pub(super) type_names: HashMap<usize, Vec<u64>>,
+    pub(super) type_names: HashMap<usize, BString>,
     /// Each starts with its number, and they count from one.
     pub(super) attribute_groups: Records<u64>,
     pub(super) attribute_lists: Records<u64>,
     pub(super) constants: Records<u64>,
-    /// Each starts with its number.
-    pub(super) metadata_kinds: Records<u64>,
+    metadata_kinds: Records<u64>,
     pub(super) metadata: NodeBlock<'a>,
 }
 
@@ -63,7 +62,7 @@ impl<'a> Source<'a> {
         let (mut type_table, mut type_names) = (Records::default(), HashMap::new());
         for (code, fields) in table(block::TYPE_NEW, Some(types::NUMENTRY))?.iter() {
             match code {
-                types::STRUCT_NAME => drop(type_names.insert(type_table.len(), fields.to_vec())),
+                types::STRUCT_NAME => drop(type_names.insert(type_table.len(), text(fields))),
                 _ => type_table.push(code, fields),
             }
         }
@@ -116,14 +115,20 @@ impl<'a> Source<'a> {
             && global.kind == GlobalKind::Variable { is_constant: true }
             && global.comdat.is_none()
             && layout(code).section.and_then(|position| fields.get(position)) == Some(&0);
-        let stem = match global.name.rsplit_once_str(".") {
+        let stem = match global.name {
             // The middle is a hash of all the module's public names.
-            _ if global.name.starts_with(b"anon.") => b"anon",
-            Some((stem, number @ [_, ..])) if number.iter().all(u8::is_ascii_digit) => stem,
-            _ if matches!(global.name, b".str" | b"str") => global.name,
-            _ => return None,
+            name if name.starts_with(b"anon.") => b"anon",
+            name @ (b".str" | b"str") => name,
+            name => numbered_stem(name)?,
         };
         (is_free && !self.ir.assembly.contains_str(global.name)).then_some(stem)
+    }
+
+    /// The record's code, and the name.
+    pub(super) fn metadata_kind(&self, kind: u64) -> Option<(u32, &[u64])> {
+        // They are numbered in order.
+        let (code, fields) = self.metadata_kinds.get(kind as usize)?;
+        Some((code, fields.strip_prefix(&[kind])?))
     }
 
     /// Copies a block that holds nothing to rewrite.
@@ -150,4 +155,10 @@ impl<'a> Source<'a> {
             Ok(())
         })
     }
+}
+
+/// What comes before the number that LLVM appends to tell equal names apart.
+pub(super) fn numbered_stem(name: &[u8]) -> Option<&[u8]> {
+    let (stem, suffix) = name.rsplit_once_str(".")?;
+    (!stem.is_empty() && suffix.first()?.is_ascii_digit()).then_some(stem)
 }

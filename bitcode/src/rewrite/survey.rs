@@ -1,12 +1,18 @@
 //! What a planner has to know about a module in order to ask for slices, and to explain them.
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Source;
+use super::source::numbered_stem;
 use crate::bitstream::Record;
 use crate::ir::GlobalKind;
 use crate::metadata::codes;
 use crate::{Error, Guid, Linkage};
+
+const IMPORTED_ENTITIES: usize = 13;
+const MACROS: usize = 15;
+const ENTITY_SCOPE: usize = 2;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Survey {
@@ -14,6 +20,9 @@ pub struct Survey {
     pub items: Vec<Item>,
     /// Whether lines reach more than line tables and attributes, through macros or pseudo probes.
     pub needs_true_lines: bool,
+    pub can_be_sliced: bool,
+    /// Ascending. The hash of each name such as `struct.pair.3`, with its type's id.
+    numbered_types: Vec<(u64, u32)>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -29,6 +38,15 @@ pub struct Item {
 }
 
 impl Survey {
+    /// For [`Selection::namesakes`](super::Selection::namesakes).
+    pub fn namesakes(&self, importer: &Survey) -> Vec<u32> {
+        let is_shared = |name| importer.numbered_types.binary_search_by_key(name, |&(name, _)| name).is_ok();
+        let shared = self.numbered_types.iter().filter(|(name, _)| is_shared(name));
+        let mut ids: Vec<u32> = shared.map(|&(_, id)| id).collect();
+        ids.sort_unstable();
+        ids
+    }
+
     pub fn find(&self, guid: Guid) -> Option<&Item> {
         self.items.binary_search_by_key(&guid, |item| item.guid).ok().map(|position| &self.items[position])
     }
@@ -54,23 +72,44 @@ impl Source<'_> {
             });
         }
         items.sort_unstable_by_key(|item| item.guid);
-        Ok(Survey { items, needs_true_lines: self.has_macros_or_probes()? })
+        let named = self.type_names.iter().filter(|(_, name)| numbered_stem(name).is_some());
+        let mut numbered_types: Vec<_> = named.map(|(&id, name)| (xxh3_64(name), id as u32)).collect();
+        numbered_types.sort_unstable();
+        let has_probes = self.metadata.named_lists().any(|(name, _)| name == "llvm.pseudo_probe_desc");
+        Ok(Survey {
+            items,
+            numbered_types,
+            needs_true_lines: has_probes || !self.listed_by_units(MACROS)?.is_empty(),
+            can_be_sliced: !self.lists_local_imports()?,
+        })
     }
 
-    fn has_macros_or_probes(&self) -> Result<bool, Error> {
-        const MACROS: usize = 15;
+    /// clang 16 lists a function's `using` declarations with its unit, and LLVM moves them before it imports.
+    fn lists_local_imports(&self) -> Result<bool, Error> {
         let mut record = Record::default();
-        for (name, members) in self.metadata.named_lists() {
-            if name == "llvm.pseudo_probe_desc" {
+        for entity in self.listed_by_units(IMPORTED_ENTITIES)? {
+            self.metadata.node(entity, &mut record)?;
+            if let Some(scope) = record.operands.get(ENTITY_SCOPE).and_then(|id| id.checked_sub(1))
+                && let codes::SUBPROGRAM | codes::LEXICAL_BLOCK | codes::LEXICAL_BLOCK_FILE =
+                    self.metadata.node(scope as usize, &mut record)?
+            {
                 return Ok(true);
-            }
-            for &unit in members.iter().filter(|_| name == "llvm.dbg.cu") {
-                let code = self.metadata.node(unit as usize, &mut record)?;
-                if code == codes::COMPILE_UNIT && record.operands.get(MACROS).is_some_and(|&list| list != 0) {
-                    return Ok(true);
-                }
             }
         }
         Ok(false)
+    }
+
+    /// The members of the list that each compile unit has in this field.
+    fn listed_by_units(&self, field: usize) -> Result<Vec<usize>, Error> {
+        let (mut record, mut members) = (Record::default(), Vec::new());
+        let lists = self.metadata.named_lists().filter(|(name, _)| name == "llvm.dbg.cu");
+        for &unit in lists.flat_map(|(_, units)| units) {
+            self.metadata.node(unit as usize, &mut record)?;
+            if let Some(list) = record.operands.get(field).and_then(|id| id.checked_sub(1)) {
+                self.metadata.node(list as usize, &mut record)?;
+                members.extend(record.operands.iter().filter_map(|&id| (id as usize).checked_sub(1)));
+            }
+        }
+        Ok(members)
     }
 }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use thindb_testkit::source_edit::{SourceEdit, Text};
 use thindb_testkit::{Producer, objects, seeds, tools};
 
-use crate::build::{Build, succeed};
+use crate::build::Build;
 
 const FILES: [(&str, &str); 4] = [
     ("ledger.h", include_str!("ledger/ledger.h")),
@@ -72,8 +72,7 @@ impl Ledger {
             files.flat_map(|file| objects::debug_meaning(&file).unwrap()).collect::<Vec<_>>()
         };
         let ours = meaning("app");
-        fs::remove_dir_all(self.build.path().join("theirs")).ok();
-        succeed(&mut self.build.lld_linker(&format!("{} -Wl,--thinlto-cache-dir=theirs", self.arguments)));
+        self.build.assert_has_llds_code(&self.arguments);
         let theirs = meaning("by-lld");
         // LLVM's verifier rejects what its own `-fsplit-dwarf-inlining` writes.
         let faults = |program| {
@@ -89,9 +88,6 @@ impl Ledger {
         let difference = ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs);
         assert_eq!((difference, ours.len()), (None, theirs.len()), "with {}", self.flags);
         assert!(ours.iter().any(|line| line.starts_with("DW_AT_call_line")));
-        let different =
-            objects::with_other_code(&self.build.path().join("theirs"), &self.build.thindb.database);
-        assert_eq!(different.unwrap().len(), 0, "with {}", self.flags);
     }
 }
 

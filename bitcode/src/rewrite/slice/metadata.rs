@@ -8,7 +8,8 @@ use super::Collector;
 use super::part::{Slot, Space, Text};
 use crate::Error;
 use crate::bitstream::Record;
-use crate::ir::Form;
+use crate::ir::codes::constants;
+use crate::ir::{Form, text};
 use crate::metadata::{codes, tag};
 use crate::rewrite::nodes::checksum_position;
 
@@ -48,8 +49,41 @@ impl Collector<'_> {
     }
 
     pub(super) fn attachment(&mut self, kind: u64, node: u64) -> Result<[Slot; 2], Error> {
-        let kind = self.part.metadata_kinds.insert_full(kind).0;
-        Ok([Slot::Literal(kind as u64), self.metadata(node, Form::Plain)?])
+        let node = if self.source.metadata_kind(kind).is_some_and(|(_, name)| text(name) == "srcloc") {
+            self.cookie(node)?
+        } else {
+            self.metadata(node, Form::Plain)?
+        };
+        Ok([Slot::Literal(self.part.metadata_kinds.insert_full(kind).0 as u64), node])
+    }
+
+    /// Stands in for the offset of inline assembly in its source file, which only the front end could look up.
+    fn cookie(&mut self, tuple: u64) -> Result<Slot, Error> {
+        let level = usize::from(self.nodes.is_local(tuple));
+        if let Some(&(space, number)) = self.metadata[level].get(&tuple) {
+            return Ok(Slot::Id(space, number, Form::Plain));
+        }
+        let mut record = Record::default();
+        let code = self.nodes.node(tuple, &mut record)?;
+        let first = record.operands.first().and_then(|id| id.checked_sub(1)).filter(|_| code == codes::NODE);
+        let Some(codes::VALUE) = first.and_then(|id| self.nodes.node(id, &mut record).ok()) else {
+            return self.metadata(tuple, Form::Plain);
+        };
+        let value_type =
+            self.type_id(*record.operands.first().ok_or(Error::Damaged("a value without a type"))?)?;
+        self.read_nodes()?;
+        // Zero would silence a call's warning. The lowest bit is the sign.
+        self.cookies += 1;
+        let constant =
+            self.part.constant(value_type, constants::INTEGER, vec![Slot::Literal(self.cookies << 1)]);
+        let (value, nodes) = (self.part.nodes.len() as u32, &mut self.part.nodes);
+        nodes.push(
+            codes::VALUE,
+            &[Slot::Literal(value_type), Slot::Id(Space::Constant, constant, Form::Plain)],
+        );
+        nodes.push(codes::NODE, &[Slot::Id(Space::Node, value, Form::Optional)]);
+        self.metadata[level].insert(tuple, (Space::Node, value + 1));
+        Ok(Slot::Id(Space::Node, value + 1, Form::Plain))
     }
 
     pub(super) fn atom_group(&mut self, group: u64) -> Slot {
@@ -70,8 +104,8 @@ impl Collector<'_> {
         if let Some(&(space, number)) = self.metadata[level].get(&id) {
             return Ok(Slot::Id(space, number, form));
         }
-        let (space, number) = if let Some(text) = self.nodes.string(id) {
-            (Space::Text, self.part.texts.insert_full(Text::Plain(text)).0)
+        let (space, number) = if let Some(string) = self.nodes.string(id) {
+            (Space::Text, self.part.texts.insert_full(Text::Plain(string)).0)
         } else if let Some(number) = self.local_node(id)? {
             (Space::LocalNode, number)
         } else {
@@ -124,7 +158,7 @@ impl Collector<'_> {
         for position in codes::optional_references(code, operands) {
             let md5 =
                 checksum.filter(|&it| it == position).and_then(|_| self.nodes.string(operands[position] - 1));
-            slots[position] = match md5.map(|text| self.part.texts.insert_full(Text::Checksum(text)).0) {
+            slots[position] = match md5.map(|md5| self.part.texts.insert_full(Text::Checksum(md5)).0) {
                 Some(number) => Slot::Id(Space::Text, number as u32, Form::Optional),
                 None => self.optional_metadata(operands[position])?,
             };

@@ -92,9 +92,8 @@ impl Part<'_> {
     }
 
     pub fn hash_code(&self, hasher: &mut impl Hasher) {
-        let types = self.types.iter().filter(|&(code, _)| code != crate::ir::codes::types::STRUCT_NAME);
-        types.for_each(|record| record.hash(hasher));
-        (&self.attribute_groups, &self.global_records, self.constants.as_slice(), &self.bodies).hash(hasher);
+        (&self.types, &self.attribute_groups, &self.global_records, self.constants.as_slice(), &self.bodies)
+            .hash(hasher);
     }
 }
 

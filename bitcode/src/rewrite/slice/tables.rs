@@ -1,10 +1,13 @@
 //! Gathers types, attributes and constants, each after what it refers to.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::Collector;
 use super::part::{Slot, Space};
 use crate::Error;
 use crate::ir::codes::types;
 use crate::ir::{Form, Opcode, Operation, type_positions};
+use crate::rewrite::source::numbered_stem;
 
 /// Of types in types, or constants in constants. It keeps the stack small, and real code stays far below it.
 const MOST_NESTING: u32 = 256;
@@ -28,13 +31,23 @@ impl Collector<'_> {
         for field in &mut fields[contained] {
             *field = self.nested(|this| this.type_id(*field))?;
         }
-        // LLVM matches a struct with the importer's by name.
-        if let Some(name) = source.type_names.get(&(id as usize)) {
-            self.part.types.push(types::STRUCT_NAME, name);
+        if let Some(name) = source.type_names.get(&(id as usize)).filter(|_| self.wants_metadata) {
+            let name: Vec<u64> = self.struct_name(id as u32, name).into_iter().map(u64::from).collect();
+            self.part.types.push(types::STRUCT_NAME, &name);
         }
         self.part.types.push(code, &fields);
         self.part.type_count += 1;
         Ok(*self.types.entry(id).or_insert(self.part.type_count - 1))
+    }
+
+    /// LLVM matches a struct with the importer's of the very same name, or else with the one named by its stem. So
+    /// a number matters only in the first case. Otherwise any will do that no other module has.
+    fn struct_name(&self, id: u32, name: &[u8]) -> Vec<u8> {
+        if self.namesakes.binary_search(&id).is_ok() {
+            return name.to_vec();
+        }
+        let number = xxh3_64_with_seed(&self.source.ir.source_name, self.part.type_count);
+        [numbered_stem(name).unwrap_or(name), format!(".{number}").as_bytes()].concat()
     }
 
     /// Lists count from one.

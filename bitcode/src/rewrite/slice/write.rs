@@ -119,10 +119,10 @@ impl<'a> Encoder<'_, 'a> {
     }
 
     fn metadata_kinds(&self, source: &Source<'a>, writer: &mut Writer) -> Result<(), Error> {
-        for (number, kind) in (0..).zip(&self.part.metadata_kinds) {
-            let record = source.metadata_kinds.iter().find(|(_, fields)| fields.first() == Some(kind));
-            let (code, fields) = record.ok_or(Error::Damaged("an attachment of an unknown kind"))?;
-            writer.record(code, &[&[number], &fields[1..]].concat());
+        for (number, &kind) in (0..).zip(&self.part.metadata_kinds) {
+            let (code, name) =
+                source.metadata_kind(kind).ok_or(Error::Damaged("an attachment of an unknown kind"))?;
+            writer.record(code, &[&[number], name].concat());
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 #include "ledger.h"
 
+namespace statistics {
+
 template <typename Value> struct Greatest {
     Value value{};
     void see(Value other);
@@ -10,7 +12,10 @@ template <typename Value> void Greatest<Value>::see(Value other) {
         value = other;
 }
 
+} // namespace statistics
+
 amount largest(const ledger *ledger) {
+    using namespace statistics;
     Greatest<amount> greatest;
     for (int position = 0; position < ledger->count; position++)
         greatest.see(ledger->entries[position].value);
