@@ -1,5 +1,7 @@
 //! Runs one backend into the cache: prepares its folder, executes it, and checks and stores the result.
 
+mod modules;
+
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,10 +9,11 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteSlice;
-use itertools::Itertools;
+
 use rayon::prelude::*;
 use thindb_bitcode::rewrite::Marks;
 
+use self::modules::Modules;
 use crate::cache::Extras;
 use crate::plan::{Job, Object, Sheet, SideOutput, Step, Work, files};
 use crate::process::Exit;
@@ -38,8 +41,7 @@ pub struct Runner {
     pub cache: Cache,
     /// The folder that the plan was made for.
     pub scratch: Scratch,
-    /// By position in [`Plan::bitcode`].
-    is_copied: Vec<Mutex<bool>>,
+    modules: Modules,
     /// Those of a distributor, and of the backends that failed. The others' are in the cache.
     diagnostics: Mutex<Vec<u8>>,
 }
@@ -57,8 +59,8 @@ pub enum Attempt {
 
 impl Runner {
     pub fn new(plan: Plan, toolchain: Toolchain, cache: Cache, scratch: Scratch) -> Self {
-        let is_copied = plan.bitcode.iter().map(|_| Mutex::new(false)).collect();
-        Self { plan, toolchain, cache, scratch, is_copied, diagnostics: Mutex::default() }
+        let modules = Modules::new(&plan, scratch.path());
+        Self { plan, toolchain, cache, scratch, modules, diagnostics: Mutex::default() }
     }
 
     pub fn attempt(&self, job: &Job, stop: &Stop) -> Result<Attempt, Failure> {
@@ -84,12 +86,7 @@ impl Runner {
 
     /// Copies what all the backends read, so that from here on the compiler may rewrite its files.
     pub(crate) fn copy_all_bitcode(&self) -> Result<(), Failure> {
-        let inputs = self.plan.jobs.iter().flat_map(|job| match &job.work {
-            Work::Thin { inputs, .. } => &inputs[..],
-            Work::Merged { .. } | Work::Patch => &[],
-        });
-        let inputs: Vec<usize> = inputs.copied().unique().collect();
-        inputs.into_par_iter().try_for_each(|input| self.copy_of(input).map(drop))
+        (0..self.plan.bitcode.len()).into_par_iter().try_for_each(|input| self.modules.copy(input))
     }
 
     pub(crate) fn keep_diagnostics(&self, diagnostics: &[u8]) {
@@ -109,8 +106,7 @@ impl Runner {
         let Sheet { forms, index, truth } = Sheet::load(self.scratch.path(), key)?;
         let mut marks = Marks::new(truth.first_line);
         for (position, (&input, form)) in inputs.iter().zip(forms).enumerate() {
-            let bitcode =
-                form.write(fs::read(self.copy_of(input)?)?, &mut marks).map_err(anyhow::Error::new)?;
+            let bitcode = self.modules.rewrite(input, &form, &mut marks)?;
             fs::write(folder.join(files::module(position)), bitcode)?;
         }
         if Truth::from(marks) != truth {
@@ -206,16 +202,6 @@ impl Runner {
 
     fn name(&self, job: &Job) -> String {
         format!("the backend of {}", self.plan.objects[job.object].module)
-    }
-
-    fn copy_of(&self, input: usize) -> Result<PathBuf, Failure> {
-        let path = self.scratch.path().join(files::module(input));
-        let mut is_copied = self.is_copied[input].lock().unwrap_or_else(PoisonError::into_inner);
-        if !*is_copied {
-            fs::write(&path, self.plan.bitcode[input].read()?)?;
-            *is_copied = true;
-        }
-        Ok(path)
     }
 }
 

@@ -1,8 +1,5 @@
 //! The versioned SQL schema of a thindb database.
 
 /// A database's `user_version` says how many of these it has had. A released migration never changes.
-pub const MIGRATIONS: &[&str] = &[
-    include_str!("../sql/0001_links.sql"),
-    include_str!("../sql/0002_content_keys.sql"),
-    include_str!("../sql/0003_history.sql"),
-];
+pub const MIGRATIONS: &[&str] =
+    &[include_str!("../sql/0001_links.sql"), include_str!("../sql/0002_patches_and_history.sql")];

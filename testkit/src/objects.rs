@@ -95,6 +95,12 @@ pub fn debug_meaning(file: &Path) -> Result<Vec<String>> {
     Ok(meaning)
 }
 
+pub fn debug_info_size(program: &Path) -> Result<f64> {
+    let bytes = fs::read(program)?;
+    let file = ElfFile64::<LittleEndian>::parse(&*bytes)?;
+    Ok(file.section_by_name(".debug_info").context("the program has no debug info")?.size() as f64)
+}
+
 /// A hash of the loaded sections and their relocations. What follows a dot in a symbol's name does not count.
 fn code(object: &[u8]) -> Result<u64> {
     let file = ElfFile64::<LittleEndian>::parse(object)?;

@@ -52,16 +52,6 @@ pub trait Shelf {
 #[derive(Default)]
 pub(super) struct Catalogue(HashMap<Digest, Arc<Slices>>);
 
-impl Form {
-    pub(crate) fn write(&self, bitcode: Vec<u8>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
-        match self {
-            Form::Original => Ok(bitcode),
-            Form::Whole => Source::open(&bitcode)?.whole(marks),
-            Form::Slice(selection) => Source::open(&bitcode)?.slice(selection, marks),
-        }
-    }
-}
-
 impl Outline {
     fn of(write: impl FnOnce(&mut Marks) -> Result<Vec<u8>, Error>) -> Result<Arc<Self>, Error> {
         let mut marks = Marks::new(Some(1));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use hashbrown::HashMap;
-use itertools::Itertools;
+use hashbrown::{HashMap, HashSet};
+use itertools::{Either, Itertools};
 use rayon::prelude::*;
 use thindb_bitcode::rewrite::{Marks, Selection};
 use thindb_bitcode::{Flags, ModuleHash};
@@ -69,18 +69,12 @@ impl Backends {
         }
         let keyer = Keyer { context, settings };
         let modules = decisions.thin_modules().collect_vec();
-        let (mut known, mut drafts) = (HashMap::new(), Vec::new());
-        let looked_up: Vec<_> =
-            modules.par_iter().map(|&it| keyer.look_up(it, self.known.get(&it))).collect();
-        for (&module, found) in modules.iter().zip(looked_up) {
-            match found {
-                Ok(same) => drop(known.insert(module, same)),
-                Err(draft) => drafts.push((module, draft)),
-            }
-        }
+        let (same, drafts): (Vec<_>, Vec<_>) = modules.par_iter().partition_map(|&module| {
+            keyer.look_up(module, self.known.get(&module)).map_either(|it| (module, it), |it| (module, it))
+        });
 
         let mut wanted: HashMap<Digest, (Bytes, Vec<&Selection>)> = HashMap::new();
-        for (_, Draft { frame, forms, .. }) in drafts.iter().map(|(module, draft)| (module, &**draft)) {
+        for (_, Draft { frame, forms, .. }) in &drafts {
             for (&(source, _), form) in frame.modules.iter().zip(forms) {
                 let (Form::Slice(selection), linked) = (form, decisions.linked(source)) else { continue };
                 let bytes = || (Bytes::of_module(linked, kept_path(&linked.path)), Vec::new());
@@ -88,13 +82,11 @@ impl Backends {
             }
         }
         self.catalogue.complete(wanted, shelf)?;
-        let finish =
-            |(module, draft): (_, Box<Draft>)| (module, Arc::new(keyer.finish(*draft, &self.catalogue)));
-        known.extend(drafts.into_par_iter().map(finish).collect::<Vec<_>>());
-        let linked: hashbrown::HashSet<Digest> =
-            modules.iter().map(|&it| decisions.linked(it).unit.digest).collect();
+        let finish = |(module, draft)| (module, Arc::new(keyer.finish(draft, &self.catalogue)));
+        let finished: Vec<_> = drafts.into_par_iter().map(finish).collect();
+        self.known = same.into_iter().chain(finished).collect();
+        let linked: HashSet<Digest> = modules.iter().map(|&it| decisions.linked(it).unit.digest).collect();
         self.catalogue.retain(|digest| linked.contains(digest));
-        self.known = known;
 
         let plan = |(position, module): (usize, &ModuleId)| {
             keyer.plan(*module, context.recipe.partitions + position, &self.known[module])
@@ -110,7 +102,7 @@ struct Keyer<'a> {
 
 impl Keyer<'_> {
     /// The known inputs if they still hold, and otherwise new ones.
-    fn look_up(&self, module: ModuleId, known: Option<&Arc<Known>>) -> Result<Arc<Known>, Box<Draft>> {
+    fn look_up(&self, module: ModuleId, known: Option<&Arc<Known>>) -> Either<Arc<Known>, Draft> {
         let decisions = self.context.request.decisions;
         let frame = self.frame(module);
         // A devirtualised call may name a local of any module, under that module's suffix.
@@ -120,11 +112,11 @@ impl Keyer<'_> {
                 .iter()
                 .all(|&(id, _)| decisions.linked(id).module().summary.type_uses.is_empty());
         if let Some(known) = known.filter(|known| stands_alone && known.draft.frame == frame) {
-            return Ok(known.clone());
+            return Either::Left(known.clone());
         }
         let index::Encoded { bytes, entries } = self.encode(module, &frame);
         let forms = frame.modules.iter().map(|&(source, _)| self.form(module, source, &entries)).collect();
-        Err(Box::new(Draft { frame, index: Fingerprint::of_bytes(&bytes), entries, forms }))
+        Either::Right(Draft { frame, index: Fingerprint::of_bytes(&bytes), entries, forms })
     }
 
     fn form(&self, module: ModuleId, source: ModuleId, entries: &[Entry]) -> Form {

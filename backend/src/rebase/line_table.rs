@@ -15,6 +15,7 @@ use crate::elf;
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 const ADDRESS_SIZE: u8 = 8;
+const EXTENDED: DwLns = DwLns(0);
 
 /// The new section.
 #[derive(Default)]
@@ -86,40 +87,28 @@ impl Rewritten {
         self.copy(section, start..end - program.len());
 
         let steps = Steps::of(header)?;
-        let (mut mark, mut line, mut advance) = (1i64, 1, 0);
+        let (mut mark, mut line, mut advance) = (1, 1, 0);
         while !program.is_empty() {
-            let instruction = end - program.len();
-            let opcode = program.read_u8()?;
-            match (opcode.checked_sub(header.opcode_base()), DwLns(opcode)) {
-                (Some(special), _) => {
-                    mark += steps.line_base + i64::from(special) % steps.line_range;
-                    advance += u64::from(special) / steps.line_range as u64;
-                }
-                (_, gimli::DW_LNS_copy) => {}
-                (_, other) => {
-                    match other {
-                        gimli::DW_LNS_advance_line => mark += program.read_sleb128()?,
-                        gimli::DW_LNS_advance_pc => advance += program.read_uleb128()?,
-                        gimli::DW_LNS_const_add_pc => advance += steps.constant_advance(),
-                        _ => {
-                            let ends_sequence = skip_operands(header, opcode, &mut program)?;
-                            steps.advance(std::mem::take(&mut advance), &mut self.bytes);
-                            match other {
-                                DwLns(0) | gimli::DW_LNS_fixed_advance_pc => {
-                                    self.copy(section, instruction..end - program.len())
-                                }
-                                _ => self.bytes.extend_from_slice(&section[instruction..end - program.len()]),
-                            }
-                            if ends_sequence {
-                                (mark, line) = (1, 1);
-                            }
-                        }
+            let start = end - program.len();
+            match read_instruction(header, &steps, &mut program)? {
+                Instruction::Move { lines, addresses, adds_row } => {
+                    (mark, advance) = (mark + lines, advance + addresses);
+                    if adds_row {
+                        let previous = std::mem::replace(&mut line, truth.line(mark as u64)?.into());
+                        steps.row(line - previous, std::mem::take(&mut advance), &mut self.bytes);
                     }
-                    continue;
+                }
+                Instruction::Other { may_be_relocated, ends_sequence } => {
+                    steps.advance(std::mem::take(&mut advance), &mut self.bytes);
+                    match start..end - program.len() {
+                        piece if may_be_relocated => self.copy(section, piece),
+                        piece => self.bytes.extend_from_slice(&section[piece]),
+                    }
+                    if ends_sequence {
+                        (mark, line) = (1, 1);
+                    }
                 }
             }
-            let previous = std::mem::replace(&mut line, truth.line(mark as u64)?.into());
-            steps.row(line - previous, std::mem::take(&mut advance), &mut self.bytes);
         }
         let length = (self.bytes.len() - new_start - length_end) as u64;
         let size = usize::from(header.format().word_size());
@@ -128,21 +117,52 @@ impl Rewritten {
     }
 }
 
-/// Returns whether the instruction ends a sequence.
-fn skip_operands(header: &LineProgramHeader<Bytes<'_>>, opcode: u8, program: &mut Bytes<'_>) -> Result<bool> {
-    match DwLns(opcode) {
-        DwLns(0) => {
-            let length = program.read_uleb128()?;
-            return Ok(program.split(length as usize)?.first() == Some(&gimli::DW_LNE_end_sequence.0));
-        }
-        gimli::DW_LNS_fixed_advance_pc => program.skip(2)?,
-        _ => {
-            let count =
-                header.standard_opcode_lengths().get(usize::from(opcode) - 1).context("a bad opcode")?;
-            (0..*count).try_for_each(|_| program.skip_leb128())?;
-        }
+enum Instruction {
+    Move {
+        lines: i64,
+        addresses: u64,
+        adds_row: bool,
+    },
+    /// It has nothing to do with lines, and is copied.
+    Other {
+        may_be_relocated: bool,
+        ends_sequence: bool,
+    },
+}
+
+/// gimli's reader does not tell where an instruction lies, which relocations need.
+fn read_instruction(
+    header: &LineProgramHeader<Bytes<'_>>,
+    steps: &Steps,
+    program: &mut Bytes<'_>,
+) -> Result<Instruction> {
+    let opcode = program.read_u8()?;
+    if let Some(special) = opcode.checked_sub(header.opcode_base()).map(i64::from) {
+        let (lines, addresses) = (steps.line_base + special % steps.line_range, special / steps.line_range);
+        return Ok(Instruction::Move { lines, addresses: addresses as u64, adds_row: true });
     }
-    Ok(false)
+    let moves = |lines, addresses| Instruction::Move { lines, addresses, adds_row: false };
+    Ok(match DwLns(opcode) {
+        gimli::DW_LNS_copy => Instruction::Move { lines: 0, addresses: 0, adds_row: true },
+        gimli::DW_LNS_advance_line => moves(program.read_sleb128()?, 0),
+        gimli::DW_LNS_advance_pc => moves(0, program.read_uleb128()?),
+        gimli::DW_LNS_const_add_pc => moves(0, steps.constant_advance()),
+        gimli::DW_LNS_fixed_advance_pc => {
+            program.skip(size_of::<u16>())?;
+            Instruction::Other { may_be_relocated: true, ends_sequence: false }
+        }
+        EXTENDED => {
+            let length = program.read_uleb128()?;
+            let ends_sequence =
+                program.split(length as usize)?.first() == Some(&gimli::DW_LNE_end_sequence.0);
+            Instruction::Other { may_be_relocated: true, ends_sequence }
+        }
+        _ => {
+            let operands = header.standard_opcode_lengths().get(usize::from(opcode) - 1);
+            (0..*operands.context("a bad opcode")?).try_for_each(|_| program.skip_leb128())?;
+            Instruction::Other { may_be_relocated: false, ends_sequence: false }
+        }
+    })
 }
 
 /// What one special opcode can do.

@@ -56,12 +56,12 @@ impl Editing<'_> {
     /// Writes a Markdown table, and each edit's figures to standard error.
     pub fn time(&self, programs: &[Program], table: &mut impl Write) -> Result<()> {
         let columns = "Backends: lld | thindb | limit | Patched | CPU: lld | thindb | limit | Ratio | Wall: lld | thindb | Ratio";
-        writeln!(table, "| Program | Cold ratio | {columns} |\n|---|{}", "--:|".repeat(12))?;
+        writeln!(table, "| Program | {columns} |\n|---|{}", "--:|".repeat(11))?;
         for &program in programs {
             let scratch = tempfile::tempdir()?;
             let editable = Editable::open(program, self.work)?;
             let race = Race::new(self.thindb, editable.link.clone(), scratch.path());
-            let cold = race.run(None)?;
+            race.run(None)?;
             let mut session = Session::new(race, editable, self.seed)?;
             let (mut lld, mut thindb, mut limit) = (Total::default(), Total::default(), Total::default());
             let (mut patched, mut novelty) = (0, objects::Novelty::default());
@@ -87,7 +87,6 @@ impl Editing<'_> {
                 patched += count("backends_patched")?;
             }
             let figures = [
-                format!("{:.2}", cold.1.wall.div_duration_f64(cold.0.wall)),
                 format!("{} | {} | {} | {patched}", lld.backends, thindb.backends, limit.backends),
                 [lld.cpu, thindb.cpu, limit.cpu].map(seconds).join(" | "),
                 format!("{:.2}", thindb.cpu.div_duration_f64(lld.cpu)),

@@ -20,35 +20,37 @@ pub(super) struct Race {
     scratch: PathBuf,
 }
 
-/// Writes a Markdown table. Each program is run after every link, and has to print what it should.
+/// Writes a Markdown table. Each program has to have lld's code, and to print what it should.
 pub fn time_links(thindb: &Path, work: &Path, programs: &[Program], table: &mut impl Write) -> Result<()> {
-    writeln!(table, "| Program | Link | Backends | lld | thindb | Ratio | lld CPU | thindb CPU |")?;
-    writeln!(table, "|---|---|--:|--:|--:|--:|--:|--:|")?;
+    let columns = "Cold: lld | thindb | Ratio | CPU: lld | thindb | No change: lld | thindb | `.debug_info`";
+    writeln!(table, "| Program | {columns} |\n|---|{}", "--:|".repeat(8))?;
     for &program in programs {
-        let scratch = tempfile::tempdir()?;
+        let (scratch, name) = (tempfile::tempdir()?, program.name());
         let race = Race::new(thindb, program.build(work)?, scratch.path());
-        let mut row = |scenario: &str, runs: usize, daemon: Option<&Daemon>| {
-            let (lld, thindb): (Vec<_>, Vec<_>) =
-                (0..runs).map(|_| race.run(daemon)).collect::<Result<_>>()?;
-            program.check(&race.output())?;
-            let (lld, thindb) = median_cost(lld).zip(median_cost(thindb)).context("nothing was run")?;
-            let figures = [
-                race.thindb.status()?["links"][0]["backends_run"].to_string(),
-                time(lld.wall),
-                time(thindb.wall),
-                format!("{:.2}", thindb.wall.div_duration_f64(lld.wall)),
-                seconds(lld.usage.cpu),
-                seconds(thindb.usage.cpu),
-            ];
-            anyhow::Ok(writeln!(table, "| {} | {scenario} | {} |", program.name(), figures.join(" | "))?)
-        };
-        row("cold", 1, None)?;
-        row("no change", NO_CHANGE_RUNS, Some(&Daemon::of(&race.thindb)?))?;
+        let (lld, ours) = race.run(None)?;
+        program.check(&race.output())?;
+        let different = objects::with_other_code(&race.scratch.join("cache"), &race.thindb.database)?.len();
+        ensure!(different == 0, "{different} objects of {name} differ from lld's in their code");
+        let growth = objects::debug_info_size(&race.output())?
+            / objects::debug_info_size(&race.scratch.join("by-lld"))?;
+
+        let daemon = Daemon::of(&race.thindb)?;
+        let again: (Vec<_>, Vec<_>) =
+            (0..NO_CHANGE_RUNS).map(|_| race.run(Some(&daemon))).collect::<Result<_>>()?;
+        let again = median_cost(again.0).zip(median_cost(again.1)).context("nothing was run")?;
+        let figures = [
+            [lld.wall, ours.wall].map(time).join(" | "),
+            format!("{:.2}", ours.wall.div_duration_f64(lld.wall)),
+            [lld.usage.cpu, ours.usage.cpu].map(seconds).join(" | "),
+            [again.0.wall, again.1.wall].map(time).join(" | "),
+            format!("{:+.1}%", (growth - 1.0) * 100.0),
+        ];
+        writeln!(table, "| {name} | {} |", figures.join(" | "))?;
     }
     Ok(())
 }
 
-/// Fails unless every object has the code of lld's, and given lld's suffixes also its bytes.
+/// Fails unless, given lld's suffixes, every object equals that of lld's own backend.
 pub fn compare_objects(
     thindb: &Path,
     work: &Path,
@@ -56,20 +58,13 @@ pub fn compare_objects(
     report: &mut impl Write,
 ) -> Result<()> {
     for &program in programs {
-        let (scratch, name) = (tempfile::tempdir()?, program.name());
+        let scratch = tempfile::tempdir()?;
         let race = Race::new(thindb, program.build(work)?, scratch.path());
-        let (cache, database) = (race.scratch.join("cache"), &race.thindb.database);
         tools::run(&mut race.by_lld())?;
-        tools::run(&mut race.by_thindb())?;
-        program.check(&race.output())?;
-        let different = objects::with_other_code(&cache, database)?.len();
-        ensure!(different == 0, "{different} objects of {name} differ from lld's in their code");
         tools::run(race.by_thindb().env("THINDB_SUFFIXES", "lld"))?;
-        let (equal, all) = objects::count_equal(&cache, database)?;
-        writeln!(
-            report,
-            "{name}: all {all} objects have lld's code, and {equal} its bytes with its suffixes"
-        )?;
+        program.check(&race.output())?;
+        let (equal, all) = objects::count_equal(&race.scratch.join("cache"), &race.thindb.database)?;
+        writeln!(report, "{}: {equal} of {all} objects equal lld's", program.name())?;
         ensure!(equal == all, "some objects differ");
     }
     Ok(())

@@ -28,7 +28,7 @@ impl Collector<'_> {
             ..=types::OPAQUE_POINTER => 0..0,
             _ => return Err(Error::Unsupported("a type is of a target's own kind")),
         };
-        for field in &mut fields[contained] {
+        for field in fields.get_mut(contained).ok_or(Error::Damaged("a malformed type"))? {
             *field = self.nested(|this| this.type_id(*field))?;
         }
         if let Some(name) = source.type_names.get(&(id as usize)).filter(|_| self.wants_metadata) {
