@@ -30,9 +30,8 @@ pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
         Command::Distribute(arguments) => return crate::distribute::run(&arguments),
         Command::Verify => return verify::run(&session),
         Command::WhyRebuilt { module } => {
-            let answer =
-                call(&mut session.client()?, &Request::WhyRebuilt { context: session.context(), module })?;
-            session.print(answer, render::backends::why_rebuilt)?;
+            let request = Request::WhyRebuilt { context: session.context_for_printing(), module };
+            session.print(call(&mut session.client()?, &request)?, render::backends::why_rebuilt)?;
         }
         Command::Gc { all } => collect(&session, all)?,
         Command::Watch { paths } => watch::run(session, &paths)?,

@@ -57,14 +57,15 @@ pub fn short_module(module: &str) -> &str {
 }
 
 /// Takes off the folder that all of several absolute paths are in. What is left still names each module.
+/// Archive members do not count, since the daemon has shortened their names.
 pub fn without_shared_folder<'a>(paths: impl Iterator<Item = &'a String>) -> impl Fn(&str) -> &str {
-    let paths: Vec<&String> = paths.collect();
+    let paths: Vec<&String> = paths.filter(|path| !path.ends_with(')')).collect();
     let first = paths.first().filter(|first| paths.len() > 1 && first.starts_with('/'));
     let mut folders =
         first.into_iter().flat_map(|first| first.rmatch_indices('/').map(|(end, _)| &first[..=end]));
     let shared = folders.find(|folder| folder.len() > 1 && paths.iter().all(|path| path.starts_with(folder)));
-    let shared = shared.map_or(0, str::len);
-    move |path| &path[shared..]
+    let shared = shared.unwrap_or_default().to_owned();
+    move |path| path.strip_prefix(shared.as_str()).unwrap_or(path)
 }
 
 /// " at file.c:12", or nothing.

@@ -28,7 +28,12 @@ impl Session {
     }
 
     pub fn context(&self) -> Context {
-        Context { directory: self.directory.clone().into(), link: self.options.link.clone() }
+        Context { directory: self.directory.clone().into(), link: self.options.link.clone(), short_names: false }
+    }
+
+    /// For an answer that goes to [`Self::print`].
+    pub fn context_for_printing(&self) -> Context {
+        Context { short_names: !self.options.json, ..self.context() }
     }
 
     pub fn folder(&self) -> Result<Folder> {
@@ -45,7 +50,7 @@ impl Session {
         question: Question,
         render: impl FnOnce(&mut Text, &T),
     ) -> Result<T> {
-        let answer = call(&mut self.client()?, &Request::Ask { context: self.context(), question })?;
+        let answer = call(&mut self.client()?, &Request::Ask { context: self.context_for_printing(), question })?;
         self.print(answer, render)
     }
 

@@ -124,6 +124,9 @@ pub struct Context {
     pub directory: OsText,
     /// The default is the latest.
     pub link: Option<String>,
+    /// For an answer that people read: archives go without the folders that are not needed to tell them apart.
+    #[serde(default)]
+    pub short_names: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

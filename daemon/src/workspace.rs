@@ -17,6 +17,7 @@ use thindb_link::LinkError;
 use crate::backends::Ahead;
 use crate::link::Link;
 use crate::protocol::{Context, Daemon, LinkStatus, Linked, Notification, Request, Status, Tools, Version};
+use crate::questions::names::unique_end;
 use crate::server::{Outbox, notify_client};
 use crate::units::Units;
 use crate::{Folder, indexing, insight};
@@ -100,7 +101,8 @@ impl Workspace {
                 self.current(id)?;
                 let link = &self.loaded[&id];
                 let name = self.name_of(&link.header);
-                Ok(to_value(link.why_rebuilt(name, context.directory.as_path(), module.as_deref())?)?)
+                let answer = link.why_rebuilt(name, context.directory.as_path(), module.as_deref())?;
+                Ok(self.with_names_for(&context, id, to_value(answer)?))
             }
             Request::Collect { cache_bytes } => Ok(to_value(self.collect(cache_bytes)?)?),
             Request::Index { directory, output, paths } => {
@@ -113,7 +115,8 @@ impl Workspace {
             Request::Ask { context, question } => self.ask(&context, question),
             Request::Overview { context } => self.overview(&context),
             Request::Marks { context, file, accepted } => {
-                Ok(to_value(self.marks(&context, file.as_path(), &accepted)?)?)
+                let (id, marks) = self.marks(&context, file.as_path(), &accepted)?;
+                Ok(self.with_names_for(&context, id, to_value(marks)?))
             }
             Request::Revision { context } => {
                 self.current(self.find(&context)?)?;
@@ -267,12 +270,9 @@ impl Workspace {
         }
     }
 
-    /// The shortest end of its output's path that no other link's has.
     fn name_of(&self, link: &LinkHeader) -> String {
-        let ends = link.output.ancestors().skip(1).filter_map(|start| link.output.strip_prefix(start).ok());
-        let mut unique = ends
-            .filter(|end| self.headers().all(|other| other.id == link.id || !other.output.ends_with(end)));
-        unique.next().unwrap_or(&link.output).to_string_lossy().into_owned()
+        let outputs = self.headers().map(|header| header.output.as_path());
+        unique_end(&link.output, outputs).to_string_lossy().into_owned()
     }
 
     fn link_status(&mut self, id: LinkId) -> Result<LinkStatus> {

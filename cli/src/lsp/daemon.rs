@@ -54,7 +54,7 @@ impl Daemon {
 
     /// For the link that `marks` came from.
     fn context(&self, marks: Option<&Marks>) -> Context {
-        let context = self.session.context();
+        let context = Context { short_names: true, ..self.session.context() };
         Context { link: marks.map(|marks| marks.link.clone()).or(context.link), ..context }
     }
 

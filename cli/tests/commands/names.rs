@@ -78,6 +78,33 @@ fn an_unclear_module_gets_candidates() {
 }
 
 #[test]
+fn text_names_an_archive_by_as_little_as_tells_it_apart() {
+    let build = Build::compiled();
+    let archives = ["one/libnet.a", "two/libnet.a"].map(|archive| build.path().join(archive));
+    let link = || {
+        for (archive, member) in archives.iter().zip(["request.o", "header.o"]) {
+            fs::create_dir_all(archive.parent().unwrap()).unwrap();
+            build.archive(archive.to_str().unwrap(), &[member]);
+        }
+        tools::run(build.thindb("ld --entry=main main.o").args(&archives)).unwrap();
+    };
+    link();
+    build.sketch("request", &[("read_request", 21, &["parse_header"])]);
+    link();
+
+    let whole = strings(&build.json("why-imported read_request")["imports"], "from").remove(0);
+    let short = whole.strip_prefix(&format!("{}/", build.path().display())).unwrap();
+    assert!(short.starts_with("one/libnet.a(request.o at "), "{short}");
+    assert_eq!(strings(&build.json("why-rebuilt")["rebuilt"], "module"), ["main.o", whole.as_str()]);
+    assert_eq!(build.json(&format!("exports {}", short.replace(' ', "%")))["module"], whole);
+    assert_says(&build.ok("why-rebuilt"), &[&format!("from {short}, "), &format!("\n{short} changed")]);
+    for question in ["why-imported read_request", "why-not-imported parse_header", "why-live parse_header", "impact read_request"] {
+        let text = build.ok(question);
+        assert!(!text.contains(&whole) && text.contains(short), "{text}");
+    }
+}
+
+#[test]
 fn rust_names_are_demangled() {
     let build = Build::empty();
     build.write("maths.rs", "#![no_std] #[inline(never)] pub fn triple(n: u32) -> u32 { n * 3 }");

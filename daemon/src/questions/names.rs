@@ -1,8 +1,11 @@
 //! From what users type to symbols and modules, and back.
 
+mod archives;
 mod modules;
 pub mod spelling;
 mod symbols;
+
+use std::path::Path;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -10,6 +13,7 @@ use thindb_bitcode::Guid;
 use thindb_link::{LinkedModule, demangle};
 use thindb_queries::{Decisions, ModuleId, Place};
 
+pub use self::archives::Archives;
 pub use self::modules::find_module;
 pub use self::symbols::find_symbol;
 use crate::protocol::Symbol;
@@ -24,6 +28,12 @@ const MOST_TYPOS: usize = 4;
 /// lld's name for it.
 pub fn module_name(module: &LinkedModule) -> String {
     module.identifier.to_str_lossy().into_owned()
+}
+
+/// The shortest end of `path` that no other of `all` has.
+pub fn unique_end<'a>(path: &'a Path, all: impl Iterator<Item = &'a Path> + Clone) -> &'a Path {
+    let mut ends = path.ancestors().skip(1).filter_map(|start| path.strip_prefix(start).ok());
+    ends.find(|end| all.clone().all(|other| other == path || !other.ends_with(end))).unwrap_or(path)
 }
 
 /// A profile's call target may have only its GUID.

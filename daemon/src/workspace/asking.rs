@@ -14,6 +14,7 @@ use super::{Workspace, explain_error};
 use crate::insight::{self, Marks, Measurements};
 use crate::protocol::{Context, Notification, Question, Revision};
 use crate::questions;
+use crate::questions::names::Archives;
 
 impl Workspace {
     pub(super) fn ask(&mut self, context: &Context, question: Question) -> Result<Value> {
@@ -21,7 +22,18 @@ impl Workspace {
         let measurements = self.prepare(id)?;
         let (link, shared) = self.load(id)?;
         let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
-        questions::answer(&subject, analyses, &measurements, context, question)
+        let answer = questions::answer(&subject, analyses, &measurements, context, question)?;
+        Ok(self.with_names_for(context, id, answer))
+    }
+
+    /// `answer` is about the link `id`, which is loaded.
+    pub(super) fn with_names_for(&self, context: &Context, id: LinkId, mut answer: Value) -> Value {
+        if context.short_names
+            && let Ok(resolver) = self.loaded[&id].resolver()
+        {
+            Archives::of(resolver).shorten_all(&mut answer);
+        }
+        answer
     }
 
     pub(super) fn overview(&mut self, context: &Context) -> Result<Value> {
@@ -36,10 +48,10 @@ impl Workspace {
     }
 
     /// Unless a link is named, a file that the latest one does not know is looked for in those that compile it.
-    pub(super) fn marks(&mut self, context: &Context, file: &Path, accepted: &[String]) -> Result<Marks> {
+    pub(super) fn marks(&mut self, context: &Context, file: &Path, accepted: &[String]) -> Result<(LinkId, Marks)> {
         let (first, file) = (self.find(context)?, context.directory.as_path().join(file));
         let marks = self.marks_in(first, &file, accepted);
-        let is_found = |marks: &Marks| !marks.versions.is_empty();
+        let is_found = |(_, marks): &(LinkId, Marks)| !marks.versions.is_empty();
         if context.link.is_some() || marks.as_ref().is_ok_and(is_found) {
             return marks;
         }
@@ -72,12 +84,12 @@ impl Workspace {
         revision
     }
 
-    fn marks_in(&mut self, id: LinkId, file: &Path, accepted: &[String]) -> Result<Marks> {
+    fn marks_in(&mut self, id: LinkId, file: &Path, accepted: &[String]) -> Result<(LinkId, Marks)> {
         let measurements = self.prepare(id)?;
         let (link, shared) = self.load(id)?;
         let output = link.header.output.to_string_lossy().into_owned();
         let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
-        insight::marks(&subject, analyses, &measurements, output, file, accepted.to_vec())
+        Ok((id, insight::marks(&subject, analyses, &measurements, output, file, accepted.to_vec())?))
     }
 
     /// Brings the link up to date with its files.
