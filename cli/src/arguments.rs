@@ -93,7 +93,7 @@ pub enum Command {
     #[command(after_help = example("report -o build/thinlto.html"))]
     Report {
         /// The file to write, or - for standard output
-        #[arg(short, long, value_name = "FILE", default_value = "thindb-report.html")]
+        #[arg(short, long, value_name = "FILE", default_value = crate::report::DEFAULT_FILE)]
         output: PathBuf,
     },
     /// Serve an editor as a language server, on standard input and output

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -14,6 +14,7 @@ use thindb_daemon::protocol::Request;
 use crate::session::{Session, call};
 use crate::terminal;
 
+pub const DEFAULT_FILE: &str = "thindb-report.html";
 const COMPRESSION_LEVEL: u32 = 4;
 const PAGE: &str = include_str!("report/page.html");
 const STYLE: &str = include_str!("report/page.css");
@@ -39,6 +40,11 @@ pub fn run(session: &Session, output: &Path) -> Result<()> {
     if output == "-" {
         return terminal::print(&page);
     }
+    // A checkout can foresee this name, and make it lead to any of the user's files.
+    ensure!(
+        output != DEFAULT_FILE || !output.is_symlink(),
+        "{DEFAULT_FILE} is a symbolic link; delete it, or name another file with -o"
+    );
     fs::write(output, page).with_context(|| format!("cannot write {}", output.display()))?;
     terminal::print(&format!("wrote {}\n", output.display()))
 }

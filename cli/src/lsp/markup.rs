@@ -1,4 +1,4 @@
-//! A hover's text. Names come from users' files, and must not become links, images or emphasis.
+//! The text of hovers and messages. Names come from users' files, and must not become links, images or emphasis.
 
 use lsp_types::{MarkupContent, MarkupKind};
 
@@ -42,7 +42,7 @@ impl Markup {
                 // Some editors show the backslash, so the commonest harmless case goes without.
                 '_' => !(is_letter(position.wrapping_sub(1)) && is_letter(position + 1)),
                 ':' => characters.get(position + 1) == Some(&'/'),
-                '.' => characters[..position].ends_with(&['w'; 3]),
+                '.' => matches!(characters[..position], [.., 'w' | 'W', 'w' | 'W', 'w' | 'W']),
                 _ => r"\`*[]<>&~|#$@".contains(character),
             };
             self.value.extend((is_special && self.is_markdown()).then_some('\\'));
@@ -73,6 +73,11 @@ impl Markup {
     }
 }
 
+/// A message is plain text by the protocol, but VS Code makes `[label](command:…)` a link that runs the command.
+pub fn without_links(message: &str) -> String {
+    escaped(message).replace("](", "] (")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -80,7 +85,7 @@ mod tests {
     #[test]
     fn names_stay_text() {
         let mut markup = Markup::new(MarkupKind::Markdown);
-        markup.code("a``b\n# c").text(" ![x](http://y) <b>_z_ a_b");
-        assert_eq!(markup.finish().value, r"``` a``b\n# c ``` !\[x\](http\://y) \<b\>\_z\_ a_b");
+        markup.code("a``b\n# c").text(" ![x](http://y) <b>_z_ a_b WWW.c");
+        assert_eq!(markup.finish().value, r"``` a``b\n# c ``` !\[x\](http\://y) \<b\>\_z\_ a_b WWW\.c");
     }
 }

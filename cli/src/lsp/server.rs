@@ -25,7 +25,7 @@ use super::daemon::Daemon;
 use super::diagnostics::{self, Documents};
 use super::document::Document;
 use super::hover::{self, Target};
-use super::markup::Markup;
+use super::markup::{Markup, without_links};
 use super::{Event, annotations, uri};
 use crate::session::Session;
 
@@ -201,7 +201,7 @@ impl Server {
             open.filter_map(|it| self.daemon.update(it).err()).map(|it| one_line(&it)).collect();
         for problem in &problems {
             if !self.shown_problems.contains(problem) {
-                let message = format!("thindb: {problem}");
+                let message = without_links(&format!("thindb: {problem}"));
                 self.notify::<ShowMessage>(ShowMessageParams { typ: MessageType::INFO, message });
                 self.shown_problems.push(problem.clone());
             }

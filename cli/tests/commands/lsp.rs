@@ -1,5 +1,7 @@
 //! The language server, message by message.
 
+use std::os::unix::fs::symlink;
+
 use serde_json::{Value, json};
 use thindb_testkit::{Editor, tools};
 
@@ -233,6 +235,22 @@ fn rust_has_hints_too() {
     let mut editor = editor(&build, &[("main.rs", user)]);
     assert_eq!(hints(&mut editor, "main.rs"), ["3:45 imported"]);
     assert_says(&hover(&mut editor, "main.rs", 3, 8), &["`main`", "**Live**"]);
+}
+
+#[test]
+fn a_checkout_cannot_put_a_link_into_a_message() {
+    let build = Build::empty();
+    build.write(".thindb/thindb.sqlite", "");
+    symlink("elsewhere", build.path().join(".thindb/[Mend](command:run)\x1B")).unwrap();
+    let mut editor = editor(&build, &[("main.c", MAIN)]);
+    editor.wait_until(|it| !it.shown_messages.is_empty()).unwrap();
+    assert_says(&editor.shown_messages[0], &[r"[Mend] (command:run)\u{1b} is a symbolic link"]);
+}
+
+#[test]
+fn a_checkout_cannot_name_the_program_that_vs_code_runs() {
+    let manifest: Value = serde_json::from_str(include_str!("../../../editors/vscode/package.json")).unwrap();
+    assert_eq!(manifest["contributes"]["configuration"]["properties"]["thindb.path"]["scope"], "machine");
 }
 
 #[test]

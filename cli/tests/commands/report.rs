@@ -55,3 +55,12 @@ fn names_stay_text() {
     assert_says(&shown["near-misses"], &[name, "<i>.ll"]);
     assert_says(&shown["found"], &[name, "<i>.ll"]);
 }
+
+#[test]
+fn it_does_not_write_through_a_link_that_came_with_a_checkout() {
+    let build = Build::linked();
+    build.write("notes", "mine");
+    std::os::unix::fs::symlink("notes", build.path().join("thindb-report.html")).unwrap();
+    assert_says(&build.refusal("report"), &["thindb-report.html is a symbolic link"]);
+    assert_eq!(build.read("notes"), b"mine");
+}
