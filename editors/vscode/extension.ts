@@ -6,6 +6,7 @@ import { LanguageClient } from "vscode-languageclient/node";
 const LANGUAGES = ["c", "cpp", "rust"];
 
 let client: LanguageClient | undefined;
+let latestRestart = Promise.resolve();
 
 export async function activate(context: ExtensionContext): Promise<void> {
   context.subscriptions.push(
@@ -19,7 +20,13 @@ export async function deactivate(): Promise<void> {
   if (client?.isRunning()) await client.dispose();
 }
 
-async function restart(): Promise<void> {
+/** One at a time, since a client that is still starting cannot be stopped. */
+function restart(): Promise<void> {
+  latestRestart = latestRestart.then(replaceClient, replaceClient);
+  return latestRestart;
+}
+
+async function replaceClient(): Promise<void> {
   await deactivate();
   const settings = workspace.getConfiguration("thindb");
   const [command, folder] = [settings.get("path", "thindb"), settings.get("folder", "")];
