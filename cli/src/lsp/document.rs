@@ -12,7 +12,7 @@ use thindb_daemon::insight::{CallMark, Compiled, DefinitionMark, MarkedVersion, 
 use thindb_daemon::protocol::Revision;
 
 use super::drift::Drift;
-use super::source::{Source, Token};
+use super::source::{BYTE_ORDER_MARK, Source, Token};
 
 /// Besides those that were compiled.
 const MOST_SAVES: usize = 32;
@@ -56,13 +56,12 @@ impl Document {
 
     /// Keeps what the file holds now, in case it gets compiled.
     pub fn read_file(&mut self) {
-        let (Ok(bytes), Ok(modified)) =
-            (fs::read(&self.path), self.path.metadata().and_then(|it| it.modified()))
-        else {
-            return;
-        };
+        // Reading a pipe or a device might never end.
+        let Some(file) = self.path.metadata().ok().filter(fs::Metadata::is_file) else { return };
+        let (Ok(bytes), Ok(modified)) = (fs::read(&self.path), file.modified()) else { return };
         if !self.is_open {
-            self.set_buffer(&bytes);
+            // Editors do not count the mark.
+            self.set_buffer(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes));
         }
         let md5 = format!("{:02x}", Md5::digest(&bytes).iter().format(""));
         if self.saves.last().is_none_or(|latest| latest.md5 != md5) {

@@ -282,8 +282,12 @@ fn read<N: Notification>(parameters: Value) -> Option<N::Params> {
     from_value(parameters).ok()
 }
 
+/// The same before a new file's first save as after it.
 fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
+        Some((folder, name)) => real_path(folder).join(name),
+        None => path.to_owned(),
+    })
 }
 
 fn one_line(problem: &anyhow::Error) -> String {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use lsp_types::Position;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Bytes, since columns in debug info count them and a source file need not be UTF-8.
 #[derive(Default, PartialEq)]

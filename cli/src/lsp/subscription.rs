@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use thindb_daemon::protocol::{Notification, Request};
@@ -13,16 +13,22 @@ use super::Event;
 
 /// Looking for a database walks the top of the source tree; knocking at a socket costs nothing.
 const SEARCH_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_SEARCH_PAUSE: Duration = Duration::from_secs(10);
 const KNOCK_PAUSE: Duration = Duration::from_millis(200);
+/// So that a large tree without a database does not keep a core busy.
+const PAUSE_PER_SEARCH_TIME: u32 = 50;
 
 pub fn follow(directory: PathBuf, events: Sender<Event>) {
     thread::spawn(move || {
         loop {
-            if let Ok(Some(folder)) = Folder::find(&directory) {
+            let started = Instant::now();
+            let found = Folder::find(&directory);
+            let pause = SEARCH_PAUSE.max(started.elapsed() * PAUSE_PER_SEARCH_TIME).min(LONGEST_SEARCH_PAUSE);
+            if let Ok(Some(folder)) = found {
                 // The editor's own requests show what is wrong.
                 listen(Client::of_any_build(folder), &events).ok();
             }
-            thread::sleep(SEARCH_PAUSE);
+            thread::sleep(pause);
         }
     });
 }

@@ -153,7 +153,7 @@ fn a_conflict_points_at_both_definitions() {
     let build = Build::empty();
     let main = "\nstruct Point { int x; };\nPoint origin;\nint main() { return origin.x; }";
     build.source("main.cpp", main, "-g");
-    build.source("lib.cpp", "namespace {} struct Point { long x; };\nPoint corner;", "-g");
+    build.source("lib.cpp", "\u{feff}namespace {} struct Point { long x; };\nPoint corner;", "-g");
     build.ok(LINK);
     let mut editor = editor(&build, &[("main.cpp", main)]);
     for (file, start) in [("main.cpp", at(1, 7)), ("lib.cpp", at(0, 20))] {
@@ -251,6 +251,46 @@ fn a_checkout_cannot_put_a_link_into_a_message() {
 fn a_checkout_cannot_name_the_program_that_vs_code_runs() {
     let manifest: Value = serde_json::from_str(include_str!("../../../editors/vscode/package.json")).unwrap();
     assert_eq!(manifest["contributes"]["configuration"]["properties"]["thindb.path"]["scope"], "machine");
+}
+
+#[test]
+fn a_new_file_gets_marks_also_behind_a_symbolic_link() {
+    let build = Build::empty();
+    symlink(".", build.path().join("here")).unwrap();
+    let mut editor = editor(&build, &[("here/main.c", MAIN)]);
+    assert_eq!(hints(&mut editor, "here/main.c"), [""; 0]);
+    build.source("main.c", MAIN, "-g");
+    build.source("lib.c", LIB, "-g");
+    build.ok(LINK);
+    assert_eq!(hints(&mut editor, "here/main.c"), HINTS);
+}
+
+#[test]
+fn odd_files_and_positions_get_empty_answers() {
+    let build = linked("-g");
+    build.run("mkfifo", "pipe.c");
+    let mut editor = editor(&build, &[("pipe.c", ""), ("main.c", MAIN)]);
+    for file in ["pipe.c", "unopened.c"] {
+        assert_eq!(editor.hover(file, &at(0, 0)).unwrap(), Value::Null);
+    }
+    for position in [at(u32::MAX, 0), at(2, u32::MAX)] {
+        assert_eq!(editor.hover("main.c", &position).unwrap(), Value::Null);
+    }
+    assert_says(&editor.hover("main.c", &json!({ "line": -1 })).unwrap_err().to_string(), &["invalid"]);
+    assert_eq!(hints(&mut editor, "main.c"), HINTS);
+}
+
+#[test]
+fn a_lens_counts_an_importer_that_holds_the_code_too() {
+    let build = Build::empty();
+    let header = "static inline int twice(int n) { return 2 * n; }\nint far(int);\n";
+    build.write("twice.h", header);
+    build.source("main.c", "#include \"twice.h\"\nint main(int n, char **_) { return far(twice(n)); }", "-g");
+    build.source("lib.c", "#include \"twice.h\"\nint far(int n) { return twice(n) + 1; }", "-g");
+    build.ok(LINK);
+    let lenses = editor(&build, &[("twice.h", header)]).lenses("twice.h").unwrap();
+    let title = lenses[0]["command"]["title"].as_str().unwrap();
+    assert_says(title, &["imported by 1 module; an edit re-runs 2 backends"]);
 }
 
 #[test]

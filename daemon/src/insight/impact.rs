@@ -106,6 +106,11 @@ impl<'a> Edits<'a> {
         self.importers_by_symbol(place.module).get(&self.decisions.guid(place)).map_or(&[], Vec::as_slice)
     }
 
+    /// Those of its aliases too, so a module may come twice.
+    pub fn importers_by_any_name(&self, place: Place) -> impl Iterator<Item = ModuleId> {
+        self.decisions.names_of(place).flat_map(|name| self.importers(name)).copied()
+    }
+
     pub fn of_module(&self, module: ModuleId) -> Backends {
         let importers = self.importers_by_symbol(module).values().flatten();
         self.backends(importers.map(|&it| (it, Involvement::Imports)).chain([(module, Involvement::Defines)]))
@@ -113,9 +118,8 @@ impl<'a> Edits<'a> {
 
     pub fn of_pieces(&self, pieces: impl IntoIterator<Item = Piece>) -> Backends {
         let involved = |(place, is_inlined): Piece| {
-            let importers = self.decisions.names_of(place).flat_map(|name| self.importers(name));
             let own = (place.module, if is_inlined { Involvement::Inlines } else { Involvement::Defines });
-            importers.map(|&importer| (importer, Involvement::Imports)).chain([own])
+            self.importers_by_any_name(place).map(|importer| (importer, Involvement::Imports)).chain([own])
         };
         self.backends(pieces.into_iter().flat_map(involved))
     }

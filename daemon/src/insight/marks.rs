@@ -17,7 +17,7 @@ use thindb_queries::{Decisions, Miss, ModuleId};
 use super::impact::{Edits, Piece};
 use super::paths::Locator;
 use super::{
-    BriefRefusal, CallMark, Compiled, DefinitionMark, Involvement, LocatedConflict, MarkedVersion, Marks,
+    BriefRefusal, CallMark, Compiled, DefinitionMark, LocatedConflict, MarkedVersion, Marks,
     Measurements,
 };
 use crate::debug_info::{Conflict, Definition};
@@ -76,7 +76,6 @@ fn definitions(edits: &Edits<'_>, views: &[View<'_>]) -> Vec<DefinitionMark> {
     }
     let decisions = edits.decisions;
     let mark = |((line, name), pieces): ((u32, &str), Vec<Piece>)| {
-        let backends = edits.of_pieces(pieces.iter().copied());
         let places = |inlined: bool| pieces.iter().filter(move |it| it.1 == inlined).map(|&(place, _)| place);
         let own = places(false).flat_map(|place| decisions.names_of(place));
         let own =
@@ -90,8 +89,8 @@ fn definitions(edits: &Edits<'_>, views: &[View<'_>]) -> Vec<DefinitionMark> {
             symbols: own.map(|place| decisions.guid(place)).unique().map(|guid| guid.to_string()).collect(),
             inlined_into: places(true).map(|place| decisions.guid(place)).unique().count(),
             live: pieces.iter().any(|&(place, _)| decisions.is_live(place)),
-            importers: backends.iter().filter(|&&(_, how)| how == Involvement::Imports).count(),
-            cost: edits.cost(&backends),
+            importers: pieces.iter().flat_map(|&(place, _)| edits.importers_by_any_name(place)).unique().count(),
+            cost: edits.cost(&edits.of_pieces(pieces.iter().copied())),
         }
     };
     by_origin.into_iter().filter(|(_, pieces)| !pieces.is_empty()).map(mark).collect()

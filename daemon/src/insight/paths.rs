@@ -4,6 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use itertools::Itertools;
 
+/// Where Rust's standard library and its dependencies claim to be. Their `mod.rs` and `lib.rs` are not the user's.
+const RUST_LIBRARY_ROOTS: [&str; 2] = ["/rustc", "/rust/deps"];
+
 pub(super) struct Locator<'a> {
     /// The file that the user has open, without symbolic links.
     pub near: PathBuf,
@@ -23,6 +26,9 @@ impl Locator<'_> {
     /// or above the open file.
     pub fn locate(&self, recorded: &str) -> Option<PathBuf> {
         let recorded = Path::new(recorded);
+        if RUST_LIBRARY_ROOTS.iter().any(|root| recorded.starts_with(root)) && !recorded.exists() {
+            return None;
+        }
         let parts: Vec<Component<'_>> = recorded.components().collect();
         let roots = self.near.ancestors().skip(1).chain(self.link_directory.ancestors()).unique();
         let ends = (0..parts.len()).filter(|&start| matches!(parts[start], Component::Normal(_)));
@@ -55,6 +61,7 @@ mod tests {
             assert_eq!(locator.locate(&recorded[1]), Some(root.join("disk/util.c")));
         }
         let exact = near.to_str().unwrap();
-        assert_eq!(locator.spellings(&near, [exact, "/rustc/net/util.c"].into_iter()), [exact]);
+        assert_eq!(locator.spellings(&near, [exact, "/made/up/net/util.c"].into_iter()), [exact]);
+        assert_eq!(locator.locate("/rustc/1f2e/library/std/src/net/util.c"), None);
     }
 }
