@@ -18,7 +18,7 @@ const REBUILD_POLL: Duration = Duration::from_millis(250);
 pub fn run(session: Session, paths: &[PathBuf]) -> Result<()> {
     let mut client = subscribe(&session, paths)?;
     loop {
-        while let Some(notification) = client.next_notification()? {
+        while let Some(notification) = client.next_notification() {
             if let Notification::Changed(change) = notification {
                 session.print(to_value(change)?, render::watch::change)?;
             }

@@ -84,9 +84,8 @@ impl Client {
     }
 
     /// After a [`Request::Watch`] or a [`Request::Subscribe`]. `None` once the daemon has gone.
-    pub fn next_notification(&mut self) -> Result<Option<Notification>> {
-        let line = self.read_line().ok();
-        Ok(line.map(|line| serde_json::from_slice(&line)).transpose()?)
+    pub fn next_notification(&mut self) -> Option<Notification> {
+        std::iter::from_fn(|| self.read_line().ok()).find_map(|line| known_notification(&line))
     }
 
     pub fn folder(&self) -> &Folder {
@@ -146,7 +145,7 @@ impl Client {
         loop {
             let line = self.read_line().context(lost.clone())?;
             if serde_json::from_slice::<Incoming>(&line)?.method.is_some() {
-                notified(serde_json::from_slice(&line)?);
+                known_notification(&line).into_iter().for_each(&mut *notified);
                 continue;
             }
             return match serde_json::from_slice::<Reply>(&line)?.outcome {
@@ -191,6 +190,11 @@ impl Client {
         );
         Ok(())
     }
+}
+
+/// A later daemon may send more kinds within one version of the protocol.
+fn known_notification(line: &[u8]) -> Option<Notification> {
+    serde_json::from_slice(line).ok()
 }
 
 #[derive(Deserialize)]

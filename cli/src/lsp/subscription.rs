@@ -38,7 +38,7 @@ fn listen(mut client: Client, events: &Sender<Event>) -> Result<()> {
     while !client.folder().is_removed() {
         if client.call_running(&Request::Subscribe, &mut drop)?.is_some() {
             events.send(Event::Subscribed)?;
-            while let Some(notification) = client.next_notification()? {
+            while let Some(notification) = client.next_notification() {
                 if matches!(notification, Notification::Updated { .. }) {
                     events.send(Event::Updated)?;
                 }

@@ -1,7 +1,8 @@
 //! The socket as `docs/protocol.md` describes it to other tools.
 
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::thread;
 
 use serde_json::{Value, json};
 
@@ -78,6 +79,24 @@ fn mistakes_get_json_rpc_s_codes() {
     for (reply, code) in replies {
         assert_eq!(reply["error"]["code"], code, "{reply}");
     }
+    let unread = tool.send(json!({ "jsonrpc": "2.0", "protocol": "2", "id": 8, "method": "stop" }));
+    assert_eq!((&unread["id"], &unread["error"]["code"]), (&json!(8), &json!(-32600)));
     let after_notification = "{\"jsonrpc\": \"2.0\", \"method\": \"version\"}\n{\"jsonrpc\": \"2.0\", \"id\": 9, \"method\": \"version\"}";
     assert_eq!(tool.send(after_notification)["id"], 9);
+}
+
+#[test]
+fn thindb_s_own_client_ignores_notifications_that_it_does_not_know() {
+    let build = Build::linked();
+    build.ok("daemon stop");
+    let later_daemon = UnixListener::bind(build.path().join(".thindb/socket")).unwrap();
+    let served = thread::spawn(move || {
+        let mut client = Tool(BufReader::new(later_daemon.accept().unwrap().0));
+        let id = client.next(|_| true)["id"].clone();
+        let news = json!({ "jsonrpc": "2.0", "method": "novelty", "params": {} });
+        let reply = json!({ "jsonrpc": "2.0", "id": id, "result": { "pid": 7 } });
+        writeln!(client.0.get_ref(), "{news}\n{reply}").unwrap();
+    });
+    assert_eq!(build.json("daemon start")["pid"], 7);
+    served.join().unwrap();
 }

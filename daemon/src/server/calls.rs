@@ -10,8 +10,10 @@ use crate::protocol::{
 
 pub(super) fn parse(line: &[u8]) -> (Envelope, Result<Request, Outcome>) {
     // Parsed apart, so that a client of another build is recognised whatever it asks.
-    let unidentified = || Envelope { id: Some(Value::Null), ..Envelope::default() };
-    let envelope = serde_json::from_slice(line).unwrap_or_else(|_| unidentified());
+    let envelope: Envelope = match serde_json::from_slice(line) {
+        Ok(envelope) => envelope,
+        Err(cause) => return refuse(line, &cause),
+    };
     let request = match envelope.protocol.filter(|&spoken| spoken != PROTOCOL) {
         Some(spoken) => {
             Err(error(OTHER_PROTOCOL, format!("the daemon speaks protocol {PROTOCOL}, not {spoken}")))
@@ -20,10 +22,22 @@ pub(super) fn parse(line: &[u8]) -> (Envelope, Result<Request, Outcome>) {
     };
     match request {
         Err(Outcome::Error { code: INVALID_REQUEST, .. }) if envelope.id.is_none() => {
-            (unidentified(), request)
+            (answerable(Value::Null), request)
         }
         request => (envelope, request),
     }
+}
+
+/// The reply has the call's id if there is any way to read it, or the client would wait for ever.
+fn refuse(line: &[u8], cause: &serde_json::Error) -> (Envelope, Result<Request, Outcome>) {
+    match serde_json::from_slice::<Value>(line) {
+        Ok(call) => (answerable(call["id"].clone()), Err(error(INVALID_REQUEST, cause))),
+        Err(cause) => (answerable(Value::Null), Err(error(PARSE_ERROR, cause))),
+    }
+}
+
+fn answerable(id: Value) -> Envelope {
+    Envelope { id: Some(id), ..Envelope::default() }
 }
 
 /// Slower than reading a request straight from the text, which matters for a link's many arguments.
