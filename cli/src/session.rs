@@ -28,7 +28,11 @@ impl Session {
     }
 
     pub fn context(&self) -> Context {
-        Context { directory: self.directory.clone().into(), link: self.options.link.clone(), short_names: false }
+        Context {
+            directory: self.directory.clone().into(),
+            link: self.options.link.clone(),
+            short_names: false,
+        }
     }
 
     /// For an answer that goes to [`Self::print`].
@@ -50,7 +54,8 @@ impl Session {
         question: Question,
         render: impl FnOnce(&mut Text, &T),
     ) -> Result<T> {
-        let answer = call(&mut self.client()?, &Request::Ask { context: self.context_for_printing(), question })?;
+        let answer =
+            call(&mut self.client()?, &Request::Ask { context: self.context_for_printing(), question })?;
         self.print(answer, render)
     }
 

@@ -1,8 +1,8 @@
--- Edits and recompiles a program in the working directory, and checks what Neovim shows.
--- Run it as `nvim --clean --headless -l test.lua CLANG`, with thindb on PATH.
+-- Edits and recompiles a program in the working directory, and checks what Neovim shows with clangd attached too.
+-- Run it as `nvim --clean --headless -l test.lua CLANG CLANGD`, with thindb on PATH.
 
 local PATIENCE_MS = 120000
-local clang = assert(arg[1])
+local clang, clangd = assert(arg[1]), assert(arg[2])
 
 ---@param command string[]
 local function run(command)
@@ -22,12 +22,15 @@ local function edit_and_compile(lines)
   compile("main.cpp")
 end
 
----@return string[] shown Each inlay hint and diagnostic, after its line and byte column.
+---@return string[] shown Each inlay hint that is drawn and each diagnostic, after its line and byte column.
 local function marks()
   local shown = {}
-  for _, item in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
-    local at = item.inlay_hint.position
-    table.insert(shown, ("%d:%d %s"):format(at.line, at.character, item.inlay_hint.label))
+  for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true, type = "virt_text" })) do
+    for _, chunk in ipairs(assert(mark[4]).virt_text or {}) do
+      if chunk[2] == "LspInlayHint" then
+        table.insert(shown, ("%d:%d %s"):format(mark[2], mark[3], chunk[1]))
+      end
+    end
   end
   for _, diagnostic in ipairs(vim.diagnostic.get(0)) do
     table.insert(shown, ("%d:%d %s"):format(diagnostic.lnum, diagnostic.col, diagnostic.code))
@@ -48,7 +51,7 @@ end
 local PLAIN = { "struct Point { int x; } origin;", "int main() { return origin.x; }" }
 local TROUBLED = {
   "struct Point { long x; } origin;",
-  "int twice(int);",
+  "int twice(int count);",
   "/* é */ int unused() { return 1; }",
   "int main() { /* 😀 */ return twice(origin.x); }",
 }
@@ -59,7 +62,8 @@ compile("main.cpp")
 run({ "thindb", "ld", "--thinlto-index-only", "--entry=main", "main.o", "lib.o" })
 
 vim.opt.runtimepath:append(vim.fs.dirname(arg[0]))
-vim.lsp.enable("thindb")
+vim.lsp.config("clangd", { cmd = { clangd, "--background-index=false" }, filetypes = { "cpp" } })
+vim.lsp.enable({ "thindb", "clangd" })
 vim.cmd("silent edit main.cpp")
 assert(vim.wait(PATIENCE_MS, function()
   return #vim.lsp.codelens.get({ bufnr = 0 }) == 1
@@ -67,14 +71,32 @@ end, 20), "main has no code lens")
 expect({})
 
 edit_and_compile(TROUBLED)
-expect({ "0:7 odr", "2:13 dead", "3:46 imported" })
+expect({ "0:7 odr", "2:13 dead", "3:37 count:", "3:46 imported" })
 
 local cursor = { textDocument = { uri = vim.uri_from_bufnr(0) }, position = { line = 3, character = 30 } }
-local hover = assert(vim.lsp.buf_request_sync(0, "textDocument/hover", cursor, PATIENCE_MS))[1].result
-assert(hover.contents.value:find("`twice(int)`", 1, true), hover.contents.value)
+local hovers = assert(vim.lsp.buf_request_sync(0, "textDocument/hover", cursor, PATIENCE_MS))
+for name, fact in pairs({ thindb = "`twice(int)`", clangd = "int twice(int count)" }) do
+  local text = hovers[vim.lsp.get_clients({ name = name })[1].id].result.contents.value
+  assert(text:find(fact, 1, true), text)
+end
 
 vim.api.nvim_buf_set_lines(0, 0, 0, true, { "// Not saved." })
-expect({ "1:7 odr", "3:13 dead", "4:46 imported" })
+expect({ "1:7 odr", "3:13 dead", "4:37 count:", "4:46 imported" })
+vim.lsp.inlay_hint.enable(false, { bufnr = 0 })
+expect({ "1:7 odr", "3:13 dead" })
+vim.lsp.inlay_hint.enable(true, { bufnr = 0 })
+expect({ "1:7 odr", "3:13 dead", "4:37 count:", "4:46 imported" })
+
+-- The hints of a hidden buffer follow a build too.
+local hidden = vim.api.nvim_get_current_buf()
+vim.cmd("silent hide enew")
+vim.fn.writefile({ "[[gnu::noinline]] int twice(int n) { return 2 * n; }" }, "lib.cpp")
+compile("lib.cpp")
+assert(vim.wait(PATIENCE_MS, function()
+  return #vim.diagnostic.get(hidden) == 1
+end, 20), "the conflict stays")
+vim.api.nvim_set_current_buf(hidden)
+expect({ "3:13 dead", "4:37 count:", "4:46 not imported: noinline" })
 
 edit_and_compile(PLAIN)
 expect({})

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub const LLD: &str = "ld.lld-22";
 pub const CLANG: &str = "clang-22";
 pub const CLANG_CXX: &str = "clang++-22";
+pub const CLANGD: &str = "clangd-22";
 pub const LLVM_AR: &str = "llvm-ar-22";
 pub const LLVM_DIS: &str = "llvm-dis-22";
 /// From conda-forge, since Debian's is too old for inlay hints.

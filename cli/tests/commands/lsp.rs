@@ -294,12 +294,15 @@ fn a_lens_counts_an_importer_that_holds_the_code_too() {
 }
 
 #[test]
-fn neovim_sees_hints_and_diagnostics_come_and_go() {
+fn neovim_sees_hints_and_diagnostics_come_and_go_beside_clangd() {
     let build = Build::empty();
     let editors = concat!(env!("CARGO_MANIFEST_DIR"), "/../editors/neovim");
     let folder = std::path::Path::new(crate::build::THINDB).parent().unwrap();
     let mut neovim = build.using(tools::NEOVIM, "--clean --headless -l");
-    neovim.arg(format!("{editors}/test.lua")).arg(tools::CLANG).env("XDG_STATE_HOME", build.path());
+    neovim
+        .arg(format!("{editors}/test.lua"))
+        .args([tools::CLANG, tools::CLANGD])
+        .env("XDG_STATE_HOME", build.path());
     neovim.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
     assert_eq!(tools::run(&mut neovim).unwrap(), "passed\n");
 }

@@ -98,7 +98,12 @@ fn text_names_an_archive_by_as_little_as_tells_it_apart() {
     assert_eq!(strings(&build.json("why-rebuilt")["rebuilt"], "module"), ["main.o", whole.as_str()]);
     assert_eq!(build.json(&format!("exports {}", short.replace(' ', "%")))["module"], whole);
     assert_says(&build.ok("why-rebuilt"), &[&format!("from {short}, "), &format!("\n{short} changed")]);
-    for question in ["why-imported read_request", "why-not-imported parse_header", "why-live parse_header", "impact read_request"] {
+    for question in [
+        "why-imported read_request",
+        "why-not-imported parse_header",
+        "why-live parse_header",
+        "impact read_request",
+    ] {
         let text = build.ok(question);
         assert!(!text.contains(&whole) && text.contains(short), "{text}");
     }

@@ -17,8 +17,7 @@ use thindb_queries::{Decisions, Miss, ModuleId};
 use super::impact::{Edits, Piece};
 use super::paths::Locator;
 use super::{
-    BriefRefusal, CallMark, Compiled, DefinitionMark, LocatedConflict, MarkedVersion, Marks,
-    Measurements,
+    BriefRefusal, CallMark, Compiled, DefinitionMark, LocatedConflict, MarkedVersion, Marks, Measurements,
 };
 use crate::debug_info::{Conflict, Definition};
 use crate::questions::names::{Naming, module_name, spelling};
@@ -89,7 +88,11 @@ fn definitions(edits: &Edits<'_>, views: &[View<'_>]) -> Vec<DefinitionMark> {
             symbols: own.map(|place| decisions.guid(place)).unique().map(|guid| guid.to_string()).collect(),
             inlined_into: places(true).map(|place| decisions.guid(place)).unique().count(),
             live: pieces.iter().any(|&(place, _)| decisions.is_live(place)),
-            importers: pieces.iter().flat_map(|&(place, _)| edits.importers_by_any_name(place)).unique().count(),
+            importers: pieces
+                .iter()
+                .flat_map(|&(place, _)| edits.importers_by_any_name(place))
+                .unique()
+                .count(),
             cost: edits.cost(&edits.of_pieces(pieces.iter().copied())),
         }
     };

@@ -48,7 +48,12 @@ impl Workspace {
     }
 
     /// Unless a link is named, a file that the latest one does not know is looked for in those that compile it.
-    pub(super) fn marks(&mut self, context: &Context, file: &Path, accepted: &[String]) -> Result<(LinkId, Marks)> {
+    pub(super) fn marks(
+        &mut self,
+        context: &Context,
+        file: &Path,
+        accepted: &[String],
+    ) -> Result<(LinkId, Marks)> {
         let (first, file) = (self.find(context)?, context.directory.as_path().join(file));
         let marks = self.marks_in(first, &file, accepted);
         let is_found = |(_, marks): &(LinkId, Marks)| !marks.versions.is_empty();

@@ -42,7 +42,9 @@ impl<'a> Archives<'a> {
             let mut whole = splits.filter(|(words, _)| words.is_empty() || words.ends_with(' '));
             if let Some((words, path)) = whole.next() {
                 short.push_str(words);
-                short.push_str(&unique_end(Path::new(path), namesakes.iter().map(Path::new)).to_string_lossy());
+                short.push_str(
+                    &unique_end(Path::new(path), namesakes.iter().map(Path::new)).to_string_lossy(),
+                );
                 copied = end;
             }
         }
