@@ -5,22 +5,25 @@ mod contest;
 mod cost;
 pub mod debug_info;
 pub mod editing;
+pub mod endurance;
 pub mod latency;
 pub mod linking;
 mod table;
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{fmt, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use fastrand::Rng;
 
 use self::contest::{Contest, Sample};
 use crate::programs::Program;
-use crate::synthetic::{EditKind, StagedEdit, SyntheticLink};
+use crate::synthetic::{EditKind, Layout, SyntheticLink, Workbench};
 use crate::{Thindb, tools};
+
+const MANY_FILES: usize = 500;
 
 pub struct Benchmark {
     pub thindb: PathBuf,
@@ -29,12 +32,14 @@ pub struct Benchmark {
     pub workloads: Vec<Workload>,
     pub scenarios: Vec<Scenario>,
     pub repetitions: usize,
+    pub seed: u64,
+    pub runs_lld: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Workload {
     Program(Program),
-    Synthetic(SyntheticLink),
+    Synthetic { modules: usize, layout: Layout },
 }
 
 /// Edits and questions apply to the synthetic link only.
@@ -52,12 +57,26 @@ pub enum Scenario {
     EditCall,
     /// A module gains a function.
     EditSymbols,
+    /// The module that most others import from changes.
+    EditHottest,
+    /// One copy of the template that every module has becomes the smallest.
+    EditTemplate,
+    /// 500 files change at once, or a quarter of a smaller link.
+    EditMany,
+    /// A new module joins the link, and another one calls it.
+    AddModule,
+    /// Such a module leaves again.
+    RemoveModule,
     /// The same link again, after the daemon was stopped.
     Restart,
     /// One file is edited while the daemon is stopped.
     EditWhileStopped,
     /// A question to a warm daemon.
     WhyImported,
+    /// Likewise, about a function that is too large.
+    WhyNotImported,
+    /// Likewise.
+    WhyLive,
 }
 
 impl Benchmark {
@@ -74,26 +93,58 @@ impl Benchmark {
     }
 
     fn run_workload(&self, workload: Workload, scratch: &Path, table: &mut impl Write) -> Result<()> {
-        let (name, link, mut editor) = match workload {
-            Workload::Program(program) => (program.name().to_owned(), program.build(&self.work)?, None),
-            Workload::Synthetic(synthetic) => {
-                let link = synthetic.build_copy(&self.work, &scratch.join("inputs"))?;
-                let editor = Editor::new(synthetic, link.directory.clone());
-                (format!("{} modules", synthetic.modules), link, Some(editor))
+        let (links, mut workbench) = match workload {
+            Workload::Program(program) => (vec![program.build(&self.work)?], None),
+            Workload::Synthetic { modules, layout } => {
+                let link = SyntheticLink { modules, seed: self.seed };
+                let workbench = Workbench::new(link, layout, &self.work, &scratch.join("inputs"))?;
+                (workbench.links(), Some(workbench))
             }
         };
         let thindb = Thindb { binary: self.thindb.clone(), database: scratch.join("database") };
-        let contest = Contest::index_only(thindb, &link, scratch);
+        let contest = Contest::index_only(thindb, &links, scratch, self.runs_lld);
+        if self.scenarios.first() != Some(&Scenario::Cold) {
+            contest.cold()?;
+        }
         for &scenario in &self.scenarios {
             let samples: Option<Vec<_>> = (0..self.repetitions)
-                .map(|repetition| sample(scenario, repetition, &contest, editor.as_mut()))
+                .map(|repetition| sample(scenario, repetition, &contest, workbench.as_mut()))
                 .collect::<Result<_>>()
-                .with_context(|| format!("{name}, {scenario:?}"))?;
+                .with_context(|| format!("{workload}, {scenario:?}"))?;
             if let Some(samples) = samples {
-                table::write_row(table, &name, scenario, &samples)?;
+                table::write_row(table, &workload.to_string(), scenario, &samples)?;
             }
         }
         Ok(())
+    }
+}
+
+impl FromStr for Workload {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let (count, layout) = name.split_once('-').unwrap_or((name, "objects"));
+        match (count.parse(), Layout::from_str(layout, true), Program::from_str(name, true)) {
+            (Ok(modules @ 2..), Ok(layout), _) => Ok(Self::Synthetic { modules, layout }),
+            (_, _, Ok(program)) => Ok(Self::Program(program)),
+            _ => bail!("it is neither a program nor a module count of 2 or more"),
+        }
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Program(program) => formatter.write_str(program.name()),
+            Self::Synthetic { modules, layout } => {
+                let remark = match layout {
+                    Layout::Objects => "",
+                    Layout::Archives => " in archives",
+                    Layout::Shared => " in twenty links",
+                };
+                write!(formatter, "{modules} modules{remark}")
+            }
+        }
     }
 }
 
@@ -102,67 +153,49 @@ fn sample(
     scenario: Scenario,
     repetition: usize,
     contest: &Contest,
-    editor: Option<&mut Editor>,
+    workbench: Option<&mut Workbench>,
 ) -> Result<Option<Sample>> {
-    let sample = match (scenario, editor) {
+    let any_kind = EditKind::COMMON[repetition % EditKind::COMMON.len()];
+    let sample = match (scenario, workbench) {
         (Scenario::Cold, _) => contest.cold(),
         (Scenario::NoChange, _) => contest.warm(None),
         (Scenario::Restart, _) => contest.restarted(None),
         (_, None) => return Ok(None),
-        (Scenario::EditConstant, Some(editor)) => contest.warm(Some(editor.stage(EditKind::Constant)?)),
-        (Scenario::EditSize, Some(editor)) => contest.warm(Some(editor.stage(EditKind::Size)?)),
-        (Scenario::EditCall, Some(editor)) => contest.warm(Some(editor.stage(EditKind::CallEdge)?)),
-        (Scenario::EditSymbols, Some(editor)) => contest.warm(Some(editor.stage(EditKind::NewSymbol)?)),
-        (Scenario::EditWhileStopped, Some(editor)) => {
-            let kind = EditKind::ALL[repetition % EditKind::ALL.len()];
-            contest.restarted(Some(editor.stage(kind)?))
+        (Scenario::EditConstant, Some(bench)) => contest.warm(Some(bench.edit(EditKind::Constant)?)),
+        (Scenario::EditSize, Some(bench)) => contest.warm(Some(bench.edit(EditKind::Size)?)),
+        (Scenario::EditCall, Some(bench)) => contest.warm(Some(bench.edit(EditKind::CallEdge)?)),
+        (Scenario::EditSymbols, Some(bench)) => contest.warm(Some(bench.edit(EditKind::NewSymbol)?)),
+        (Scenario::EditTemplate, Some(bench)) => contest.warm(Some(bench.edit(EditKind::Template)?)),
+        (Scenario::EditHottest, Some(bench)) => contest.warm(Some(bench.edit_hottest(any_kind)?)),
+        (Scenario::EditMany, Some(bench)) => contest.warm(Some(bench.edit_at_once(MANY_FILES)?)),
+        (Scenario::AddModule, Some(bench)) => contest.warm(Some(bench.add_module()?)),
+        (Scenario::RemoveModule, Some(bench)) => {
+            if !bench.has_added_module() {
+                contest.warm(Some(bench.add_module()?))?;
+            }
+            contest.warm(Some(bench.remove_module()?))
         }
-        (Scenario::WhyImported, Some(editor)) => why_imported(contest, &editor.imported_function()?),
+        (Scenario::EditWhileStopped, Some(bench)) => contest.restarted(Some(bench.edit(any_kind)?)),
+        (Scenario::WhyImported, Some(bench)) => {
+            ask(contest, &["why-imported", &bench.call(true)?.0], "\"imports\":[{")
+        }
+        (Scenario::WhyNotImported, Some(bench)) => {
+            let (callee, caller) = bench.call(false)?;
+            ask(contest, &["why-not-imported", &callee, "--into", &caller], "TooLarge")
+        }
+        (Scenario::WhyLive, Some(bench)) => {
+            ask(contest, &["why-live", &bench.call(true)?.0], "\"live\":true")
+        }
     };
     sample.map(Some)
 }
 
-fn why_imported(contest: &Contest, symbol: &str) -> Result<Sample> {
-    let question = || {
-        let mut command = contest.thindb.command();
-        command.args(["why-imported", symbol, "--json"]);
-        command
-    };
-    let cost = contest.on_warm_daemon(|| cost::of_command(&question(), || Ok(())))?;
-    let answer: serde_json::Value = serde_json::from_str(&tools::run(&mut question())?)?;
-    ensure!(answer["imports"].get(0).is_some(), "{symbol} is imported, but thindb says {answer}");
+/// `expected` is part of the right answer's JSON.
+fn ask(contest: &Contest, arguments: &[&str], expected: &str) -> Result<Sample> {
+    let mut question = contest.thindb.command();
+    question.args(arguments);
+    let cost = contest.on_warm_daemon(|| cost::of_command(&question, || Ok(())))?;
+    let answer: serde_json::Value = serde_json::from_str(&tools::run(question.arg("--json"))?)?;
+    ensure!(answer.to_string().contains(expected), "to {arguments:?} thindb says {answer}");
     Ok(Sample { lld: None, thindb: cost })
-}
-
-/// Deals out the modules of a synthetic link in random order, so that each edit is to another file.
-struct Editor {
-    link: SyntheticLink,
-    folder: PathBuf,
-    untouched: Vec<usize>,
-}
-
-impl Editor {
-    fn new(link: SyntheticLink, folder: PathBuf) -> Editor {
-        let mut untouched: Vec<_> = (0..link.modules).collect();
-        Rng::with_seed(link.seed).shuffle(&mut untouched);
-        Editor { link, folder, untouched }
-    }
-
-    fn stage(&mut self, kind: EditKind) -> Result<StagedEdit> {
-        let module = self.next_module()?;
-        self.link.stage_edit(&self.folder, module, kind)
-    }
-
-    fn imported_function(&mut self) -> Result<String> {
-        loop {
-            let module = self.next_module()?;
-            if let Some(name) = self.link.imported_function(module) {
-                return Ok(name);
-            }
-        }
-    }
-
-    fn next_module(&mut self) -> Result<usize> {
-        self.untouched.pop().context("too few modules for so many repetitions")
-    }
 }

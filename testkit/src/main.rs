@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
 use thindb_testkit::benchmark::editing::Editing;
+use thindb_testkit::benchmark::endurance::Endurance;
 use thindb_testkit::benchmark::latency::Latency;
 use thindb_testkit::benchmark::{Benchmark, Scenario, Workload, attributes, debug_info, linking};
 use thindb_testkit::programs::Program;
@@ -45,6 +46,19 @@ enum Task {
         /// The table holds the median of this many runs
         #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
         repetitions: u16,
+        /// Neither times lld nor compares with it, which suits profiling
+        #[arg(long)]
+        without_lld: bool,
+        /// The binary to measure [default: a fresh release build]
+        #[arg(long)]
+        thindb: Option<PathBuf>,
+    },
+    /// Edits a synthetic link over and over, prints how memory and the database grow, and compares with lld
+    Endure {
+        #[arg(default_value_t = 1000)]
+        modules: usize,
+        #[arg(long, default_value_t = 5000)]
+        edits: usize,
         /// The binary to measure [default: a fresh release build]
         #[arg(long)]
         thindb: Option<PathBuf>,
@@ -107,9 +121,9 @@ enum Task {
 
 #[derive(clap::Args)]
 struct Workloads {
-    /// libgit2, highs, ripgrep, or the number of modules of a synthetic link
+    /// libgit2, highs, ripgrep, or a synthetic link's modules and layout: 1000, 1000-archives, 1000-shared
     #[arg(value_name = "WORKLOAD", default_values = ["libgit2", "highs", "ripgrep", "1000"])]
-    names: Vec<String>,
+    list: Vec<Workload>,
 }
 
 fn main() -> Result<()> {
@@ -117,41 +131,48 @@ fn main() -> Result<()> {
     let work = path::absolute(work.unwrap_or_else(|| workspace().join("target/testkit")))?;
     match task {
         Task::Build { workloads, check } => {
-            workloads.parse(seed)?.into_iter().try_for_each(|workload| build(workload, &work, check))
+            workloads.list.into_iter().try_for_each(|workload| build(workload, seed, &work, check))
         }
-        Task::Bench { workloads, scenarios, repetitions, thindb } => {
+        Task::Bench { workloads, scenarios, repetitions, without_lld, thindb } => {
             let benchmark = Benchmark {
-                workloads: workloads.parse(seed)?,
-                thindb: path::absolute(thindb.map_or_else(build_thindb, Ok)?)?,
+                workloads: workloads.list,
+                seed,
+                runs_lld: !without_lld,
+                thindb: given_or_built(thindb)?,
                 work,
                 scenarios: if scenarios.is_empty() { Scenario::value_variants().to_vec() } else { scenarios },
                 repetitions: repetitions.into(),
             };
             benchmark.run(&mut std::io::stdout())
         }
+        Task::Endure { modules, edits, thindb } => {
+            let thindb = given_or_built(thindb)?;
+            let endurance = Endurance { thindb, work: &work, link: SyntheticLink { modules, seed }, edits };
+            endurance.run(&mut std::io::stdout()).map(drop)
+        }
         Task::Attributes { programs, parts, thindb } => {
-            let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let thindb = given_or_built(thindb)?;
             let run = |it| attributes::run(&thindb, &work, it, &parts, &mut std::io::stdout());
             programs.into_iter().try_for_each(run)
         }
         Task::Link { programs, objects, thindb } => {
-            let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let thindb = given_or_built(thindb)?;
             let run = if objects { linking::compare_objects } else { linking::time_links };
             run(&thindb, &work, &programs, &mut std::io::stdout())
         }
         Task::Latency { programs, index_only, thindb } => {
-            let thindb = &path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let thindb = &given_or_built(thindb)?;
             let latency = Latency { thindb, work: &work, seed, is_index_only: index_only };
             ensure!(latency.run(&programs, &mut std::io::stdout())?, "a question is slower than its target");
             Ok(())
         }
         Task::Edit { programs, edits, check, thindb } => {
-            let thindb = &path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let thindb = &given_or_built(thindb)?;
             let run = if check { Editing::check } else { Editing::time };
             run(&Editing { thindb, work: &work, edits, seed }, &programs, &mut std::io::stdout())
         }
         Task::DebugInfo { programs, thindb } => {
-            let thindb = path::absolute(thindb.map_or_else(build_thindb, Ok)?)?;
+            let thindb = given_or_built(thindb)?;
             programs
                 .into_iter()
                 .try_for_each(|it| debug_info::run(&thindb, &work, it, &mut std::io::stdout()))
@@ -159,21 +180,10 @@ fn main() -> Result<()> {
     }
 }
 
-impl Workloads {
-    fn parse(&self, seed: u64) -> Result<Vec<Workload>> {
-        let parse = |name: &String| match name.parse() {
-            Ok(modules @ 2..) => Ok(Workload::Synthetic(SyntheticLink { modules, seed })),
-            _ => (Program::from_str(name, true).ok().map(Workload::Program))
-                .with_context(|| format!("{name} is neither a program nor a module count of 2 or more")),
-        };
-        self.names.iter().map(parse).collect()
-    }
-}
-
-fn build(workload: Workload, work: &Path, check: bool) -> Result<()> {
+fn build(workload: Workload, seed: u64, work: &Path, check: bool) -> Result<()> {
     let link = match workload {
         Workload::Program(program) => program.build(work)?,
-        Workload::Synthetic(synthetic) => synthetic.build(work)?,
+        Workload::Synthetic { modules, .. } => SyntheticLink { modules, seed }.build(work)?,
     };
     if check && let Workload::Program(program) = workload {
         let binary = link.directory.join(program.name());
@@ -182,6 +192,10 @@ fn build(workload: Workload, work: &Path, check: bool) -> Result<()> {
     }
     println!("{}", link.directory.join("link.rsp").display());
     Ok(())
+}
+
+fn given_or_built(thindb: Option<PathBuf>) -> Result<PathBuf> {
+    Ok(path::absolute(thindb.map_or_else(build_thindb, Ok)?)?)
 }
 
 fn build_thindb() -> Result<PathBuf> {

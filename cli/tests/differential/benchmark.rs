@@ -1,25 +1,42 @@
-//! The benchmark on a small synthetic link, for the comparisons with lld that it makes on the way.
+//! The benchmark on small synthetic links, for the comparisons with lld that it makes on the way.
 
 use clap::ValueEnum;
 use thindb_testkit::Project;
 use thindb_testkit::benchmark::{Benchmark, Scenario, Workload};
-use thindb_testkit::synthetic::SyntheticLink;
+use thindb_testkit::synthetic::Layout;
 
 use crate::twins::THINDB;
 
-#[test]
-fn every_scenario_agrees_with_lld() {
+fn agrees_with_lld(modules: usize, layout: Layout, scenarios: &[Scenario]) {
     let work = Project::new();
     let benchmark = Benchmark {
         thindb: THINDB.into(),
         work: work.path().to_owned(),
-        workloads: vec![Workload::Synthetic(SyntheticLink { modules: 40, seed: 1 })],
-        scenarios: Scenario::value_variants().to_vec(),
+        workloads: vec![Workload::Synthetic { modules, layout }],
+        scenarios: scenarios.to_vec(),
         repetitions: 1,
+        seed: 1,
+        runs_lld: true,
     };
     let mut table = Vec::new();
     benchmark.run(&mut table).unwrap();
 
     let table = String::from_utf8(table).unwrap();
-    assert_eq!(table.matches("| 40 modules |").count(), benchmark.scenarios.len(), "{table}");
+    assert_eq!(table.matches(&format!("| {modules} modules")).count(), scenarios.len(), "{table}");
+}
+
+#[test]
+fn every_scenario_agrees_with_lld() {
+    agrees_with_lld(60, Layout::Objects, Scenario::value_variants());
+}
+
+#[test]
+fn edits_in_archives_agree_with_lld() {
+    use Scenario::*;
+    agrees_with_lld(60, Layout::Archives, &[EditSize, EditCall, EditMany, AddModule, RemoveModule]);
+}
+
+#[test]
+fn twenty_links_agree_with_lld() {
+    agrees_with_lld(8, Layout::Shared, &[Scenario::EditSymbols, Scenario::AddModule]);
 }

@@ -52,6 +52,12 @@ pub fn of_command(command: &Command, prelude: impl FnOnce() -> Result<()>) -> Re
 }
 
 impl Cost {
+    /// Of two commands, one after the other.
+    pub fn then(self, next: Cost) -> Cost {
+        let (cpu, peak_kib) = (self.usage.cpu + next.usage.cpu, self.usage.peak_kib.max(next.usage.peak_kib));
+        Cost { wall: self.wall + next.wall, usage: Usage { cpu, peak_kib } }
+    }
+
     pub fn plus(self, other: Usage) -> Cost {
         let usage = Usage { cpu: self.usage.cpu + other.cpu, peak_kib: self.usage.peak_kib + other.peak_kib };
         Cost { usage, ..self }
@@ -117,19 +123,26 @@ impl Daemon {
         })
     }
 
-    fn usage(&self) -> Result<Usage> {
-        let read =
-            |file| fs::read_to_string(format!("/proc/{}/{file}", self.pid)).context("the daemon is gone");
+    pub fn resident_kib(&self) -> Result<u64> {
+        self.memory_kib("VmRSS:")
+    }
 
-        let stat = read("stat")?;
+    fn usage(&self) -> Result<Usage> {
+        let stat = self.read("stat")?;
         let (_, after_name) = stat.rsplit_once(") ").context("no name in the daemon's stat file")?;
         // User and system time, of the daemon and then of its children.
         let times = after_name.split(' ').skip(11).take(4);
         let ticks: u32 = times.map(str::parse::<u32>).sum::<Result<_, _>>()?;
+        Ok(Usage { cpu: ticks * CLOCK_TICK, peak_kib: self.memory_kib("VmHWM:")? })
+    }
 
-        let status = read("status")?;
-        let peak =
-            status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("the daemon is gone")?;
-        Ok(Usage { cpu: ticks * CLOCK_TICK, peak_kib: peak.trim_end_matches("kB").trim().parse()? })
+    fn memory_kib(&self, field: &str) -> Result<u64> {
+        let status = self.read("status")?;
+        let size = status.lines().find_map(|line| line.strip_prefix(field)).context("the daemon is gone")?;
+        Ok(size.trim_end_matches("kB").trim().parse()?)
+    }
+
+    fn read(&self, file: &str) -> Result<String> {
+        fs::read_to_string(format!("/proc/{}/{file}", self.pid)).context("the daemon is gone")
     }
 }

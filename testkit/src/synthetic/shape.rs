@@ -12,6 +12,9 @@ use crate::ir::{Body, Definition, Function, Linkage, Module, Step, Symbol, Varia
 /// The function of every module that live code in another module is sure to call.
 pub const ALWAYS_CALLED: usize = 1;
 
+/// The rank of the template of which every module has a copy.
+pub const UBIQUITOUS_TEMPLATE: usize = 0;
+
 const FUNCTIONS: usize = 50;
 /// The first so many functions are external, and the rest internal.
 const PUBLIC_FUNCTIONS: usize = 35;
@@ -106,7 +109,7 @@ impl SyntheticLink {
     /// The ranks of the templates that a module has copies of, with those that they call.
     fn templates(self, rng: &mut Rng) -> BTreeSet<usize> {
         let pool = (self.modules * POOL_TEMPLATES_PER_MODULE).max(4 * TEMPLATE_COPIES);
-        let mut ranks = BTreeSet::new();
+        let mut ranks = BTreeSet::from([UBIQUITOUS_TEMPLATE]);
         while ranks.len() < TEMPLATE_COPIES {
             ranks.extend(std::iter::successors(Some(skewed(rng, pool)), |&rank| self.template_callee(rank)));
         }
