@@ -2,6 +2,7 @@
 
 mod input;
 mod keep;
+
 mod version;
 
 use std::convert::Infallible;
@@ -22,9 +23,11 @@ use self::input::{Input, Needs, Seen};
 pub use self::keep::hold_many_files;
 use crate::folder::Trust;
 use crate::indexing::is_linkable_name;
+use crate::sentry::GuardedFolders;
 use crate::server::progress;
 use crate::stamp::Stamp;
 use crate::units::Units;
+use crate::workspace::Shared;
 
 /// Checking one stamp takes about a microsecond.
 const STAT_GRAIN: usize = 256;
@@ -35,6 +38,7 @@ pub struct Inputs {
     entries: IndexMap<OsString, Input, DefaultHashBuilder>,
     unsaved: HashSet<OsString>,
     kept_folder: PathBuf,
+    guarded_folders: GuardedFolders,
     has_new_paths: bool,
     pub trust: Trust,
 }
@@ -54,6 +58,7 @@ impl Inputs {
             entries: IndexMap::default(),
             unsaved: HashSet::new(),
             kept_folder,
+            guarded_folders: GuardedFolders::default(),
             has_new_paths: false,
             trust,
         }
@@ -73,11 +78,20 @@ impl Inputs {
         Ok(())
     }
 
-    /// Looks at every path again, and returns those whose contents or existence changed.
+    /// Returns the paths whose contents or existence changed. For a link it looks at every one.
     #[instrument(name = "check inputs", level = "debug", skip_all)]
-    pub fn refresh(&mut self, vanished: Vanished, units: &Units) -> Vec<PathBuf> {
-        let kept_folder = &self.kept_folder;
-        let check = |(path, input): (&OsString, &mut Input)| {
+    pub fn refresh(&mut self, vanished: Vanished, shared: &Shared) -> Vec<PathBuf> {
+        let count = self.entries.len();
+        let sentry = shared.sentry.as_ref().filter(|_| vanished == Vanished::KeepsLastVersion);
+        let mut round = sentry.and_then(|sentry| sentry.round(count, &mut self.guarded_folders));
+        let is_suspect = |(path, input): &mut (&OsString, &mut Input)| {
+            let is_quiet = round.as_mut().is_some_and(|round| round.renew(&mut input.guard, path.as_ref()));
+            !(is_quiet && input.seen.is_settled)
+        };
+        let mut suspects: Vec<_> = self.entries.iter_mut().collect();
+        suspects.retain_mut(is_suspect);
+        let (kept_folder, units) = (&self.kept_folder, &shared.units);
+        let check = |(path, input): &mut (&OsString, &mut Input)| {
             let stamp = Stamp::of(path.as_ref());
             if input.is_current(stamp, vanished) {
                 return None;
@@ -85,8 +99,7 @@ impl Inputs {
             let has_changed = input.refresh(path.as_ref(), stamp, vanished, kept_folder, units);
             Some((path.clone(), has_changed))
         };
-        let touched: Vec<_> =
-            self.entries.par_iter_mut().with_min_len(STAT_GRAIN).filter_map(check).collect();
+        let touched: Vec<_> = suspects.par_iter_mut().with_min_len(STAT_GRAIN).filter_map(check).collect();
         self.unsaved.extend(touched.iter().map(|(path, _)| path.clone()));
         touched.into_iter().filter(|&(_, has_changed)| has_changed).map(|(path, _)| path.into()).collect()
     }

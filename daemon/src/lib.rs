@@ -15,6 +15,7 @@ mod link;
 mod outputs;
 pub mod protocol;
 mod questions;
+mod sentry;
 mod server;
 mod subject;
 mod survey;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use thindb_backend::MODELLED_VERSION;
 use thindb_bitcode::LtoKind;
 use thindb_db::{Command, LinkHeader};
@@ -21,7 +21,7 @@ use self::perform::Backends;
 use crate::attributes::DeclarationPolicy;
 use crate::folder::Trust;
 use crate::inputs::{Inputs, Vanished};
-use crate::outputs::{Outputs, Written};
+use crate::outputs::{Ledger, Outputs};
 use crate::server::{Outbox, progress};
 use crate::subject::{Analyses, Subject};
 use crate::workspace::Shared;
@@ -34,7 +34,7 @@ pub struct Link {
     resolver: Result<Resolver, LinkError>,
     /// After an error it holds the last good state, so that the next good version is an ordinary edit.
     thin_link: ThinLink,
-    written: HashMap<ModuleId, Written>,
+    ledger: Ledger,
     analyses: Analyses,
     pub backends: Backends,
     watchers: Vec<Outbox>,
@@ -59,9 +59,9 @@ impl Link {
             inputs: Inputs::new(folder.kept_inputs(header.id), folder.trust(header.id, &command)),
             header,
             command,
-            resolver: Err(LinkError::Invalid("the link has not been read".into())),
+            resolver: unread(),
             thin_link: ThinLink::new(ThinLinkSettings::default()),
-            written: HashMap::new(),
+            ledger: Ledger::default(),
             analyses: Analyses::default(),
             backends: Backends::default(),
             watchers: Vec::new(),
@@ -96,7 +96,7 @@ impl Link {
     }
 
     fn catch_up(&mut self, has_new_command: bool, vanished: Vanished, shared: &Shared) {
-        let changed = self.inputs.refresh(vanished, &shared.units);
+        let changed = self.inputs.refresh(vanished, shared);
         self.has_news |= !changed.is_empty();
         let error_before = self.resolver.as_ref().err().cloned();
         if changed.is_empty() && !has_new_command && error_before.is_none() {
@@ -126,6 +126,7 @@ impl Link {
             }
         }
         let is_sealed = self.inputs.trust == Trust::Run;
+        let earlier = std::mem::replace(&mut self.resolver, unread());
         self.resolver = self.inputs.retain_needed(|inputs| {
             let files = &mut inputs.files(&shared.store, &shared.units);
             if is_indexed {
@@ -137,7 +138,11 @@ impl Link {
                     shared.folder.seal(self.header.id, &self.command);
                 }
             }
-            Resolver::new(parse(&self.command)?, files)
+            let command = parse(&self.command)?;
+            match earlier {
+                Ok(earlier) => earlier.with_command(command, files),
+                Err(_) => Resolver::new(command, files),
+            }
         });
     }
 
@@ -146,7 +151,7 @@ impl Link {
         let settings = resolver.command().settings();
         if settings != self.thin_link.decisions().settings() {
             self.thin_link = ThinLink::new(settings.clone());
-            self.written.clear();
+            self.ledger = Ledger::default();
             self.backends.plans.planner = Default::default();
             self.unsaved.everything = true;
         }
@@ -155,7 +160,7 @@ impl Link {
         let gone = update.replaced.iter().map(|&(module, _)| module);
         let gone = gone.filter(|&module| !self.thin_link.decisions().contains(module));
         for module in gone.chain(update.stale_indexes.iter().copied()) {
-            self.written.remove(&module);
+            self.ledger.forget(module);
             self.backends.plans.planner.forget(module);
             self.unsaved.modules.insert(module);
         }
@@ -195,19 +200,22 @@ impl Link {
         let selected =
             policy.map(|policy| analyses.attributes.imports_under([policy], &subject)).transpose()?;
         let selected = selected.as_ref().map(|[imports]| &imports[..]);
-        let outputs = Outputs { options, resolver: self.resolver()?, decisions: self.decisions()?, selected };
+        let decisions = exact_decisions(&self.header, &self.resolver, &self.thin_link)?;
+        let resolver = self.resolver.as_ref().map_err(Clone::clone)?;
+        let outputs = Outputs { options, resolver, decisions, selected };
         progress(|| "writing index files".into());
-        // A stamp vouches only for the files that lld would write.
-        let known =
-            |module| self.written.get(&module).copied().filter(|_| policy.is_none()).unwrap_or_default();
-        let mut written = outputs.write(known)?;
-        if policy.is_some() {
-            written.iter_mut().for_each(|(_, stamps)| *stamps = Written::default());
+        self.unsaved.modules.extend(outputs.write(&mut self.ledger, shared.sentry.as_ref())?);
+        Ok(options.objects_list.as_ref().map(|_| outputs.objects_list()))
+    }
+
+    pub fn guard_outputs(&mut self, shared: &Shared) {
+        if let (Ok(resolver), Some(sentry)) = (&self.resolver, &shared.sentry)
+            && let Some(options) = resolver.command().index_output()
+        {
+            let outputs =
+                Outputs { options, resolver, decisions: self.thin_link.decisions(), selected: None };
+            outputs.guard(&mut self.ledger, sentry);
         }
-        let objects_list = options.objects_list.as_ref().map(|_| outputs.objects_list());
-        self.unsaved.modules.extend(written.iter().map(|&(module, _)| module));
-        self.written.extend(written);
-        Ok(objects_list)
     }
 
     /// What questions look at, and the analyses that they may bring up to date.
@@ -222,6 +230,10 @@ impl Link {
     pub fn indexed_paths(&self) -> &[OsString] {
         &self.command.indexed_paths
     }
+}
+
+fn unread() -> Result<Resolver, LinkError> {
+    Err(LinkError::Invalid("the link has not been read".into()))
 }
 
 fn parse(command: &Command) -> Result<Arc<CommandLine>, LinkError> {

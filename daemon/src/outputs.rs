@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use thindb_bitcode::index::Index;
@@ -14,6 +15,7 @@ use thindb_link::{IndexOutput, Resolver};
 use thindb_queries::{Decisions, Imports, ModuleId};
 use tracing::instrument;
 
+use crate::sentry::{Guard, GuardedFolders, Sentry};
 use crate::stamp::Stamp;
 
 const INDEX: &str = ".thinlto.bc";
@@ -24,6 +26,29 @@ const IMPORTS: &str = ".imports";
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Written([Option<Stamp>; 2]);
 
+/// What is known about a link's files on disk.
+#[derive(Default)]
+pub struct Ledger {
+    modules: HashMap<ModuleId, (Written, [Guard; 2])>,
+    folders: GuardedFolders,
+    /// What the guards' paths follow from.
+    guarded: Option<(PathBuf, IndexOutput)>,
+}
+
+impl Ledger {
+    pub fn written(&self, module: ModuleId) -> Written {
+        self.modules.get(&module).map(|&(written, _)| written).unwrap_or_default()
+    }
+
+    pub fn note(&mut self, module: ModuleId, written: Written) {
+        self.modules.insert(module, (written, Default::default()));
+    }
+
+    pub fn forget(&mut self, module: ModuleId) {
+        self.modules.remove(&module);
+    }
+}
+
 pub struct Outputs<'a> {
     pub options: &'a IndexOutput,
     pub resolver: &'a Resolver,
@@ -33,21 +58,76 @@ pub struct Outputs<'a> {
 }
 
 impl Outputs<'_> {
-    /// Makes every file right. Returns the modules whose stamps differ from those in `known`.
+    /// Makes every file right. Returns the modules whose stamps are new.
     #[instrument(name = "write indexes", level = "debug", skip_all)]
-    pub fn write(&self, known: impl Fn(ModuleId) -> Written + Sync) -> Result<Vec<(ModuleId, Written)>> {
+    pub fn write(&self, ledger: &mut Ledger, sentry: Option<&Sentry>) -> Result<Vec<ModuleId>> {
         let placeholder = Index::skipped().encode();
         self.resolver.unextracted().par_iter().try_for_each(|identifier| {
             let prefix = self.options.placeholder_prefix(identifier);
             self.write_pair(&prefix, Written::default(), || placeholder.clone(), Vec::new).map(drop)
         })?;
+        // A stamp vouches only for the files that lld would write.
+        if self.selected.is_some() {
+            *ledger = Ledger::default();
+        }
+        let suspects = self.suspects(ledger, sentry);
         let write = |&module: &ModuleId| {
-            let prefix = self.options.output_prefix(&self.decisions.linked(module).identifier);
-            let (known, index, imports) = (known(module), || self.index(module), || self.imports(module));
-            let written = self.write_pair(&prefix, known, index, imports);
+            let (known, index, imports) =
+                (ledger.written(module), || self.index(module), || self.imports(module));
+            let written = self.write_pair(&self.prefix(module), known, index, imports);
             written.map(|written| (written != known).then_some((module, written))).transpose()
         };
-        self.decisions.modules().par_iter().filter_map(write).collect()
+        let written: Vec<_> = suspects.par_iter().filter_map(write).collect::<Result<_>>()?;
+        if self.selected.is_none() {
+            written.iter().for_each(|&(module, written)| ledger.note(module, written));
+        }
+        Ok(written.into_iter().map(|(module, _)| module).collect())
+    }
+
+    /// Spares the next link a look at the files that are right.
+    #[instrument(name = "guard indexes", level = "debug", skip_all)]
+    pub fn guard(&self, ledger: &mut Ledger, sentry: &Sentry) {
+        if ledger.guarded.replace(self.place()) != Some(self.place()) {
+            ledger.folders.dismiss();
+        }
+        let Some(mut round) = sentry.round(ledger.modules.len(), &mut ledger.folders) else { return };
+        for (&module, (Written(stamps), guards)) in &mut ledger.modules {
+            for ((stamp, guard), suffix) in stamps.iter_mut().zip(guards).zip([INDEX, IMPORTS]) {
+                if stamp.is_some() && round.can_post(*guard) {
+                    let path = self.path(&self.prefix(module), suffix);
+                    round.renew(guard, &path);
+                    *stamp = stamp.filter(|&stamp| Stamp::of(&path) == Some(stamp));
+                }
+            }
+        }
+    }
+
+    fn suspects(&self, ledger: &mut Ledger, sentry: Option<&Sentry>) -> Vec<ModuleId> {
+        let mut modules = self.decisions.modules().to_vec();
+        let sentry = sentry.filter(|_| ledger.guarded == Some(self.place()));
+        if let Some(round) = sentry.and_then(|sentry| sentry.round(modules.len(), &mut ledger.folders)) {
+            let is_quiet = |(Written(stamps), guards): &(Written, [Guard; 2])| {
+                let mut files =
+                    stamps.iter().zip(guards).take(1 + usize::from(self.options.emit_imports_files));
+                files.all(|(stamp, &guard)| stamp.is_some() && round.is_quiet(guard))
+            };
+            modules.retain(|module| !ledger.modules.get(module).is_some_and(is_quiet));
+        }
+        modules
+    }
+
+    fn place(&self) -> (PathBuf, IndexOutput) {
+        (self.resolver.command().directory().into(), self.options.clone())
+    }
+
+    fn prefix(&self, module: ModuleId) -> PathBuf {
+        self.options.output_prefix(&self.decisions.linked(module).identifier)
+    }
+
+    fn path(&self, prefix: &Path, suffix: &str) -> PathBuf {
+        let mut path = OsString::from(self.resolver.command().directory().join(prefix));
+        path.push(suffix);
+        path.into()
     }
 
     pub fn objects_list(&self) -> Vec<u8> {
@@ -84,11 +164,7 @@ impl Outputs<'_> {
         index: impl FnOnce() -> Vec<u8>,
         imports: impl FnOnce() -> Vec<u8>,
     ) -> Result<Written> {
-        let path = |suffix: &str| {
-            let mut path = OsString::from(self.resolver.command().directory().join(prefix));
-            path.push(suffix);
-            PathBuf::from(path)
-        };
+        let path = |suffix| self.path(prefix, suffix);
         let index_stamp = ensure_contents(&path(INDEX), index_stamp, index)?;
         let wanted =
             self.options.emit_imports_files.then(|| ensure_contents(&path(IMPORTS), imports_stamp, imports));

@@ -18,6 +18,7 @@ use crate::backends::Ahead;
 use crate::link::Link;
 use crate::protocol::{Context, Daemon, LinkStatus, Linked, Notification, Request, Status, Tools, Version};
 use crate::questions::names::unique_end;
+use crate::sentry::Sentry;
 use crate::server::{Outbox, notify_client};
 use crate::units::Units;
 use crate::{Folder, indexing, insight};
@@ -39,6 +40,8 @@ pub struct Shared {
     pub store: Store,
     pub units: Units,
     pub ahead: Ahead,
+    /// Only a daemon lives long enough to gain by one.
+    pub sentry: Option<Sentry>,
 }
 
 impl Workspace {
@@ -49,7 +52,8 @@ impl Workspace {
         });
         let (stored, store) =
             opened.with_context(|| format!("cannot open {}", folder.database().display()))?;
-        let shared = Shared { folder, store, units: Units::default(), ahead: Ahead::default() };
+        let sentry = daemon.is_some().then(Sentry::default);
+        let shared = Shared { folder, store, units: Units::default(), ahead: Ahead::default(), sentry };
         let mut workspace = Self {
             shared,
             build: build.to_owned(),
@@ -171,6 +175,7 @@ impl Workspace {
         for link in self.loaded.values_mut() {
             link.refresh(&self.shared);
             link.get_ahead(&self.shared);
+            link.guard_outputs(&self.shared);
         }
         self.announce();
     }

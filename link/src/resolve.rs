@@ -71,31 +71,48 @@ impl Resolver {
     /// Takes in paths that have changed, appeared or vanished. After an error the resolver must be dropped.
     #[tracing::instrument(name = "resolve again", skip_all, fields(changed = changed.len()))]
     pub fn update(&mut self, changed: &[PathBuf], files: &mut dyn Files) -> Result<()> {
-        let files = &mut CachedFiles { cache: &mut self.cache, files };
-        let is_cluttered = self.outcome.link.names.len() > self.name_limit;
-        let repaired = match files.refresh(changed) {
+        let is_cluttered = self.is_cluttered();
+        let cached = &mut CachedFiles { cache: &mut self.cache, files };
+        let repaired = match cached.refresh(changed) {
             _ if is_cluttered => Err(NeedsReplay("most names are stale")),
             None => Err(NeedsReplay("a script or the outcome of a search changed")),
-            Some(inputs) => self.outcome.repair(&inputs, &self.command, files),
+            Some(inputs) => self.outcome.repair(&inputs, &self.command, cached),
         };
         match repaired {
             Ok(repaired) => {
-                repaired.into_iter().for_each(|it| self.modules.refresh(&self.outcome, &self.command, it))
+                repaired.into_iter().for_each(|it| self.modules.refresh(&self.outcome, &self.command, it));
+                Ok(())
             }
             Err(NeedsReplay(reason)) => {
                 tracing::debug!(reason, "replaying the link");
-                let (names, known) =
-                    if is_cluttered { Default::default() } else { self.outcome.link.recycle() };
-                let link = files.sweep(|files| Link::replay(&self.command, names, known, files))?;
-                self.outcome = Outcome::new(link)?;
-                self.modules = Modules::new(&self.outcome, &self.command, &self.modules)?;
-                self.replays += 1;
-                if is_cluttered {
-                    self.name_limit = name_limit(&self.outcome);
-                }
+                self.replay(files)
             }
         }
+    }
+
+    /// Like [`Self::new`], but spares the work on the files that this link has too.
+    #[tracing::instrument(name = "resolve another command", skip_all)]
+    pub fn with_command(mut self, command: Arc<CommandLine>, files: &mut dyn Files) -> Result<Self> {
+        command.check_resolvable()?;
+        (self.command, self.cache) = (command, Cache::default());
+        self.replay(files).map(|()| self)
+    }
+
+    fn replay(&mut self, files: &mut dyn Files) -> Result<()> {
+        let is_cluttered = self.is_cluttered();
+        let (names, known) = if is_cluttered { Default::default() } else { self.outcome.link.recycle() };
+        let files = &mut CachedFiles { cache: &mut self.cache, files };
+        self.outcome = Outcome::new(files.sweep(|files| Link::replay(&self.command, names, known, files))?)?;
+        self.modules = Modules::new(&self.outcome, &self.command, &self.modules)?;
+        self.replays += 1;
+        if is_cluttered {
+            self.name_limit = name_limit(&self.outcome);
+        }
         Ok(())
+    }
+
+    fn is_cluttered(&self) -> bool {
+        self.outcome.link.names.len() > self.name_limit
     }
 
     pub fn command(&self) -> &Arc<CommandLine> {

@@ -172,7 +172,10 @@ impl Decisions {
             return Life::Dead;
         };
         let rules = Reachability { graph: &link.graph, standings: &link.standings };
-        let liveness = self.canonical_liveness.get_or_init(|| Liveness::from_scratch(rules));
+        let liveness = match link.liveness.is_repaired() {
+            true => self.canonical_liveness.get_or_init(|| Liveness::from_scratch(rules)),
+            false => &link.liveness,
+        };
         let copies = self.copies(guid).iter().copied();
         let is_prevailing =
             |&copy: &Place| link.graph.resolved(copy).resolution.contains(Resolution::PREVAILING);

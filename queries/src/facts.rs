@@ -12,11 +12,15 @@ use crate::graph::Place;
 use crate::ids::{IdSet, ModuleId, SymbolId, lengthen};
 use crate::whole_link::{Fallout, PARALLEL_GRAIN, WholeLink};
 
-#[derive(Clone, Default)]
+/// Bounds the facts that wait to be filed.
+const SYMBOLS_PER_BATCH: usize = 1 << 16;
+
+#[derive(Default)]
 pub struct SymbolFacts {
-    target: Target,
-    /// Some copy may be preempted, so none is `dso_local`.
-    is_preemptible: bool,
+    /// By symbol.
+    targets: Vec<Target>,
+    /// Some copy of these may be preempted, so none is `dso_local`.
+    preemptible: IdSet<SymbolId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,29 +58,29 @@ impl WholeLink {
         let aliasees: Vec<SymbolId> = copies.map(|&alias| graph.symbol_at(graph.base(alias))).collect();
         symbols.extend(aliasees);
 
-        let symbols = symbols.to_vec();
-        let facts =
-            symbols.par_iter().with_min_len(PARALLEL_GRAIN).map(|&symbol| self.symbol_facts_of(symbol));
-        let facts: Vec<SymbolFacts> = facts.collect();
-        lengthen(&mut self.symbol_facts, graph.symbols.len());
+        lengthen(&mut self.symbol_facts.targets, graph.symbols.len());
         let is_cold = graph.is_covered_by(&fallout.modules);
-        for (symbol, facts) in symbols.into_iter().zip(facts) {
-            let known = &mut self.symbol_facts[symbol];
-            let is_retargeted = known.target != facts.target;
-            fallout.retargeted.set(symbol, is_retargeted);
-            if !is_cold && (is_retargeted || known.is_preemptible != facts.is_preemptible) {
-                fallout.modules.extend(graph.mentioners(symbol));
+        for batch in symbols.to_vec().chunks(SYMBOLS_PER_BATCH) {
+            let facts = batch.par_iter().with_min_len(PARALLEL_GRAIN);
+            let facts: Vec<_> = facts.map(|&it| (self.target(it), self.is_preemptible(it))).collect();
+            let known = &mut self.symbol_facts;
+            for (&symbol, (target, is_preemptible)) in batch.iter().zip(facts) {
+                let is_retargeted = known.targets[symbol] != target;
+                fallout.retargeted.set(symbol, is_retargeted);
+                if !is_cold && (is_retargeted || known.preemptible.contains(symbol) != is_preemptible) {
+                    fallout.modules.extend(graph.mentioners(symbol));
+                }
+                known.targets[symbol] = target;
+                known.preemptible.set(symbol, is_preemptible);
             }
-            *known = facts;
         }
     }
 
-    fn symbol_facts_of(&self, symbol: SymbolId) -> SymbolFacts {
-        let is_preemptible = self.propagates_attributes()
+    fn is_preemptible(&self, symbol: SymbolId) -> bool {
+        self.propagates_attributes()
             && self
                 .scanned_copies(symbol)
-                .any(|copy| !self.graph.resolved(copy).flags.contains(Flags::DSO_LOCAL));
-        SymbolFacts { target: self.target(symbol), is_preemptible }
+                .any(|copy| !self.graph.resolved(copy).flags.contains(Flags::DSO_LOCAL))
     }
 
     /// By slot.
@@ -85,7 +89,7 @@ impl WholeLink {
             .body(module)
             .symbols
             .iter()
-            .map(|&symbol| self.symbol_facts[symbol].target.clone())
+            .map(|&symbol| self.symbol_facts.targets[symbol].clone())
             .collect()
     }
 
@@ -104,7 +108,7 @@ impl WholeLink {
 
         let mut flags = resolved.flags;
         flags.set(Flags::LIVE, self.is_marked_live(symbol, resolved.flags));
-        if self.symbol_facts[symbol].is_preemptible {
+        if self.symbol_facts.preemptible.contains(symbol) {
             flags -= Flags::DSO_LOCAL;
         }
         let mut position = Position::empty();

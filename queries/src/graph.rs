@@ -97,12 +97,20 @@ pub struct Changes {
     pub modules: HashMap<ModuleId, Edit>,
     /// The bare names of the locals among `symbols`.
     pub local_names: Vec<Guid>,
+    pub has_new_order: bool,
+}
+
+impl Changes {
+    /// As after an edit that leaves the summary alone.
+    pub fn is_empty(&self) -> bool {
+        !self.has_new_order && self.modules.is_empty() && self.symbols.is_empty()
+    }
 }
 
 pub struct Edit {
     /// The body before the update.
     pub before: Arc<Body>,
-    /// The module's own part of [`Changes::symbols`].
+    /// The module's own part of [`Changes::symbols`]. Empty if it had no definitions, and so no importers.
     pub definitions: Vec<Guid>,
 }
 
@@ -175,10 +183,15 @@ impl Graph {
         if order == self.order {
             return;
         }
+        changes.has_new_order = true;
         for (rank, &module) in order.iter().enumerate() {
             self.ranks[module] = rank as u32;
         }
-        self.order = order;
+        let before = std::mem::replace(&mut self.order, order);
+        let staying = before.into_iter().filter(|&module| self.modules[module].linked.is_some());
+        if staying.is_sorted_by_key(|module| self.ranks[module]) {
+            return;
+        }
         for (index, symbol) in self.symbols.iter_mut().enumerate() {
             if !symbol.copies.is_sorted_by_key(|copy| self.ranks[copy.module]) {
                 symbol.copies.sort_by_key(|copy| self.ranks[copy.module]);
@@ -191,10 +204,11 @@ impl Graph {
     pub fn load(&mut self, versions: Versions, changes: &mut Changes) -> Versions {
         let mut ids = std::mem::take(&mut self.ids);
         if ids.is_empty() {
-            // About a third of all slots name a new symbol.
-            let modules = versions.iter().filter_map(|(_, linked)| linked.as_ref());
-            ids.reserve(modules.map(|linked| linked.module().summary.guids.len()).sum::<usize>() / 3);
-            self.symbols.reserve(ids.capacity());
+            let winners: usize =
+                versions.iter().filter_map(|(_, linked)| linked.as_ref()).map(count_winners).sum();
+            ids.reserve(winners + winners / 16);
+            // Pages that stay untouched cost nothing, and growing would copy the largest table.
+            self.symbols.reserve(2 * winners);
         }
         let stored: Vec<Arc<Body>> =
             versions.iter().map(|&(module, _)| self.modules[module].stored.clone()).collect();
@@ -271,7 +285,7 @@ impl Graph {
     ) {
         let old = std::mem::replace(&mut self.modules[module].body, new.clone());
         let old_resolved = std::mem::replace(&mut self.modules[module].resolved, resolved.clone());
-        let Changes { symbols, modules, local_names } = changes;
+        let Changes { symbols, modules, local_names, .. } = changes;
         let edit =
             modules.entry(module).or_insert_with(|| Edit { before: old.clone(), definitions: Vec::new() });
 
@@ -296,7 +310,9 @@ impl Graph {
                 let Some(slot) = slot else { continue };
                 // An alias can cost its aliasee attributes.
                 symbols.extend([body.symbols[slot], body.symbols[body.summary.base(slot)]]);
-                edit.definitions.push(body.summary.guids[slot]);
+                if !edit.before.summary.definitions.is_empty() {
+                    edit.definitions.push(body.summary.guids[slot]);
+                }
                 if let Some(name) = body.summary.original_id(slot) {
                     set_member(self.namesakes.entry(name).or_default(), body.symbols[slot], is_new);
                     local_names.push(name);
@@ -357,6 +373,18 @@ fn set_member<T: PartialEq>(list: &mut SmallVec<[T; 4]>, item: T, is_member: boo
     } else if let Some(position) = list.iter().rposition(|member| *member == item) {
         list.swap_remove(position);
     }
+}
+
+/// Nearly every symbol has exactly one such copy in the link.
+fn count_winners(linked: &LinkedModule) -> usize {
+    let wins = |symbol: usize| linked.resolutions[symbol].contains(Resolution::PREVAILING);
+    linked
+        .module()
+        .summary
+        .definitions
+        .iter()
+        .filter(|definition| definition.symbol().is_none_or(wins))
+        .count()
 }
 
 /// Gives new GUIDs the next ids. `old` is kept if the summary has not changed.

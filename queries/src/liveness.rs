@@ -19,6 +19,7 @@ pub struct Liveness {
     reached: IdSet<SymbolId>,
     /// By symbol, and meaningful for those reached. A root has none.
     supports: Vec<Option<Support>>,
+    is_repaired: bool,
 }
 
 /// The copy of `symbol` in `module` has an edge to the symbol that it supports.
@@ -51,12 +52,21 @@ impl Liveness {
         self.reached.contains(symbol)
     }
 
+    /// Whether the supports may differ from those of [`Self::from_scratch`].
+    pub fn is_repaired(&self) -> bool {
+        self.is_repaired
+    }
+
     pub fn support(&self, symbol: SymbolId) -> Option<Support> {
         self.supports[symbol]
     }
 
     /// Returns the symbols that came to life or died.
     pub fn update(&mut self, rules: Reachability<'_>, changes: &Changes) -> IdSet<SymbolId> {
+        if changes.is_empty() {
+            return IdSet::default();
+        }
+        self.is_repaired = true;
         let mut flipped = self.reached.clone();
         let budget = (rules.standings.len() / REPAIR_BUDGET_DIVISOR).max(SMALLEST_REPAIR_BUDGET);
         match (changes.symbols.len() <= budget)

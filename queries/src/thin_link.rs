@@ -94,10 +94,15 @@ impl ThinLink {
         &self.decisions
     }
 
+    /// Also those that earlier versions of modules named.
+    pub fn remembered_symbols(&self) -> usize {
+        self.decisions.link.graph.symbols.len()
+    }
+
     /// Brings the decisions up to date with `modules`, the whole link in link order.
     pub fn update(&mut self, modules: &[LinkedModule]) -> Update {
         let update = self.apply(modules, None);
-        if self.decisions.link.graph.symbols.len() > self.symbol_limit {
+        if self.remembered_symbols() > self.symbol_limit {
             let decisions = &self.decisions;
             let saved = decisions.modules().iter().map(|&id| (id, decisions.imports(id).clone())).collect();
             *self = Self::restore(decisions.settings().clone(), modules, saved);
@@ -108,17 +113,20 @@ impl ThinLink {
     #[instrument(name = "thin link", level = "debug", skip_all)]
     fn apply(&mut self, modules: &[LinkedModule], saved: Option<Vec<(ModuleId, Arc<Imports>)>>) -> Update {
         let mut changes = Changes::default();
-        let order_before = self.decisions.link.graph.order.clone();
+        let is_first = self.decisions.link.graph.order.is_empty();
         let replaced = debug_span!("load").in_scope(|| self.load(modules, &mut changes));
-        if replaced.is_empty() && order_before == self.decisions.link.graph.order {
+        if replaced.is_empty() && !changes.has_new_order {
             return Update::default();
         }
-        if order_before.is_empty() {
-            self.symbol_limit = 2 * self.decisions.link.graph.symbols.len() + SPARE_SYMBOLS;
+        if is_first {
+            self.symbol_limit = 2 * self.remembered_symbols() + SPARE_SYMBOLS;
         }
-        self.decisions.canonical_liveness = OnceLock::new();
+
         let traits_before = self.decisions.link.traits.clone();
         let fallout = self.decisions.link.repair(&mut changes);
+        if !changes.is_empty() {
+            self.decisions.canonical_liveness = OnceLock::new();
+        }
 
         let link = Link::get(&self.db);
         if link.modules(&self.db).len() != self.inputs.len() {

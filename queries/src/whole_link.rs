@@ -30,8 +30,7 @@ pub struct WholeLink {
     pub liveness: Liveness,
     pub accesses: Accesses,
     pub devirtualization: Devirtualization,
-    /// By symbol.
-    pub symbol_facts: Vec<SymbolFacts>,
+    pub symbol_facts: SymbolFacts,
 }
 
 /// What the link-wide phases leave for the per-module ones.

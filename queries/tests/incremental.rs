@@ -214,3 +214,22 @@ fn rewiring_a_sparse_call_graph_equals_a_cold_link() {
     }
     assert!(live_counts.len() > 10, "the edits hardly change liveness: {live_counts:?}");
 }
+
+/// rustc renames symbols with each build.
+#[test]
+fn symbols_that_are_gone_do_not_pile_up() {
+    const FUNCTIONS: usize = 400;
+    let project = Project::new();
+    let (mut warm, mut before) = (ThinLink::new(ThinLinkSettings::default()), Snapshot::new());
+    let mut counts = Vec::new();
+    for build in 0..12 {
+        let names: Vec<String> = (0..FUNCTIONS).map(|function| format!("f{build}_{function}")).collect();
+        let functions: Vec<_> = names.iter().map(|name| (name.as_str(), 5, &[][..])).collect();
+        project.sketch("library", &functions);
+        project.sketch("main", &[("main", 5, &[&names[0], &names[1]])]);
+        let resolver = resolve(&project, &["--entry=main", "main.o", "library.o"]).unwrap();
+        check_step(&mut warm, resolver.modules(), &mut before, &format!("build {build}"));
+        counts.push(warm.remembered_symbols());
+    }
+    assert!(counts.iter().all(|&count| count < 6 * FUNCTIONS), "{counts:?}");
+}

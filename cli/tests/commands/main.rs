@@ -6,6 +6,7 @@ mod example;
 mod formats;
 mod indexing;
 mod insight;
+mod large;
 mod lsp;
 mod names;
 mod persistence;

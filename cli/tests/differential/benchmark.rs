@@ -2,8 +2,9 @@
 
 use clap::ValueEnum;
 use thindb_testkit::Project;
+use thindb_testkit::benchmark::endurance::Endurance;
 use thindb_testkit::benchmark::{Benchmark, Scenario, Workload};
-use thindb_testkit::synthetic::Layout;
+use thindb_testkit::synthetic::{Layout, SyntheticLink};
 
 use crate::twins::THINDB;
 
@@ -39,4 +40,13 @@ fn edits_in_archives_agree_with_lld() {
 #[test]
 fn twenty_links_agree_with_lld() {
     agrees_with_lld(8, Layout::Shared, &[Scenario::EditSymbols, Scenario::AddModule]);
+}
+
+#[test]
+fn the_database_levels_off_over_many_edits() {
+    let (work, link) = (Project::new(), SyntheticLink { modules: 10, seed: 1 });
+    let endurance = Endurance { thindb: THINDB.into(), work: work.path(), link, edits: 100 };
+    let sizes = endurance.run(&mut std::io::sink()).unwrap();
+    // Keeping each version would add the first size again with every row.
+    assert!(sizes[sizes.len() - 1] < sizes[0] * 3 / 2, "{sizes:?}");
 }

@@ -13,6 +13,7 @@ use thindb_link::{InputFile, LinkError, Unit, check_rereadable};
 
 use super::Vanished;
 use super::keep::HeldFile;
+use crate::sentry::Guard;
 use crate::stamp::Stamp;
 use crate::units::Units;
 
@@ -24,6 +25,7 @@ pub struct Input {
     /// Whether the latest full resolution asked about it.
     pub is_needed: bool,
     pub(super) held: Option<HeldFile>,
+    pub(super) guard: Guard,
 }
 
 /// `U` stands for a unit, which is stored apart.
@@ -52,7 +54,7 @@ bitflags! {
 
 impl Input {
     pub fn new(seen: Seen) -> Self {
-        Self { seen, is_needed: true, held: None }
+        Self { seen, is_needed: true, held: None, guard: Guard::default() }
     }
 
     pub fn read(path: &Path, needs: Needs, units: &Units) -> Self {

@@ -46,7 +46,7 @@ impl Link {
             resolver.modules().iter().map(|module| saved.remove(&module.key)).collect();
         // Without saved decisions the link stays unresolved, and its first refresh decides everything.
         if let Some(in_order) = in_order.filter(|_| saved.is_empty()) {
-            link.written = in_order.iter().map(|(id, module)| (*id, module.written)).collect();
+            in_order.iter().for_each(|(id, module)| link.ledger.note(*id, module.written));
             let imports = in_order.into_iter().map(|(id, module)| (id, module.imports)).collect();
             link.thin_link =
                 ThinLink::restore(resolver.command().settings().clone(), resolver.modules(), imports);
@@ -75,7 +75,7 @@ impl Link {
             Box::new(SavedModule {
                 key: decisions.linked(module).key.clone(),
                 imports: decisions.imports(module).clone(),
-                written: self.written.get(&module).copied().unwrap_or_default(),
+                written: self.ledger.written(module),
             })
         };
         let mut modules: Vec<ModuleId> = modules.into_iter().collect();

@@ -85,7 +85,7 @@ impl Replay<'_> {
         let mut seen = HashSet::new();
         let mut matches = Vec::new();
         for &name in self.table_order.iter().flatten() {
-            let (text, state) = (self.names.text(name), self.state(name));
+            let (text, state) = (self.text(name), self.state(name));
             if state.has(Marks::DEFAULT_VERSION)
                 && glob.matches_any_extension(&[text, b"@@"].concat()).is_none()
             {

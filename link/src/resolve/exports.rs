@@ -4,7 +4,8 @@ use bstr::{BString, ByteSlice};
 use hashbrown::{HashMap, HashSet};
 
 use super::file::LinkFile;
-use super::names::{NameId, Names};
+use super::link::Link;
+use super::names::NameId;
 use super::patterns::{Patterns, Reach, Verdict, llvm_spelling, uncertain_match};
 use crate::error::{Result, invalid};
 use crate::glob::Glob;
@@ -150,15 +151,13 @@ impl ExportRules {
     }
 
     /// Checks that every exact pattern matches a name, and returns those names.
-    pub fn witnesses(
-        &self,
-        names: &Names,
-        takes_version: impl Fn(NameId) -> bool,
-    ) -> Result<HashSet<NameId>> {
+    pub fn witnesses(&self, link: &Link) -> Result<HashSet<NameId>> {
+        let names = &link.names;
+        let takes_version = |name| link.settle(name).is_ok_and(|state| state.takes_version());
         let (mut spelled, mut uncertain) = (HashMap::<Vec<u8>, NameId>::new(), Vec::new());
         if self.required.iter().any(|[pattern, _]| pattern.demangled) {
             for name in names.ids().filter(|&name| takes_version(name)) {
-                let spelling = llvm_spelling(names.text(name));
+                let spelling = llvm_spelling(link.text(name));
                 match spelling.complete() {
                     Some(text) => _ = spelled.insert(text.into(), name),
                     None => uncertain.push((name, spelling)),
@@ -175,7 +174,7 @@ impl ExportRules {
                 .iter()
                 .find(|(_, spelling)| pattern.demangled && spelling.matches(&glob).is_none())
             {
-                Some(&(name, _)) => uncertain_match(pattern, names.text(name)),
+                Some(&(name, _)) => uncertain_match(pattern, link.text(name)),
                 None => invalid!("the version script names {}, which is not defined", pattern.text),
             }
         };

@@ -33,7 +33,7 @@ pub struct LinkFile {
     pub(super) searched: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FileKind {
     /// Also a fat object under `--fat-lto-objects`.
     Bitcode,
@@ -158,6 +158,19 @@ impl LinkFile {
             View::Bitcode(Module { symbols, .. }) => symbols.text(symbols.symbols[symbol as usize].name),
             View::Elf(elf) => elf.text(elf.symbols[symbol as usize].name),
         }
+    }
+
+    /// The name that the symbol resolves as.
+    pub(super) fn name(&self, symbol: u32) -> &[u8] {
+        mention::split_version(self.spelling(symbol)).0
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &[u8]> {
+        let count = match self.view() {
+            View::Bitcode(module) => module.symbols.symbols.len(),
+            View::Elf(elf) => elf.symbols.len(),
+        };
+        (0..count as u32).map(|symbol| self.name(symbol))
     }
 
     pub(super) fn size(&self, symbol: u32) -> u32 {

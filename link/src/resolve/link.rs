@@ -86,7 +86,9 @@ impl Link {
     pub fn recycle(&mut self) -> (Names, KnownMentions) {
         self.histories = Histories::default();
         let files = self.files.iter().zip(&self.timeline.files);
-        let known = files.map(|(file, progress)| (file.unit.digest, progress.mentions.clone())).collect();
+        let known = files
+            .map(|(file, progress)| ((file.unit.digest, file.kind), progress.mentions.clone()))
+            .collect();
         (mem::take(&mut self.names), known)
     }
 
@@ -99,6 +101,14 @@ impl Link {
     pub fn step(&self, state: &mut State, event: &Event) -> Option<FileId> {
         let size_of = |source: Source| self.file(source.file).size(source.symbol);
         state.apply(event.fact, self.timeline.source(event), size_of)
+    }
+
+    /// The name must have a history.
+    pub fn text(&self, name: NameId) -> &[u8] {
+        self.names.own_text(name).unwrap_or_else(|| {
+            let source = self.timeline.source(&self.histories.of(name)[0]);
+            self.file(source.file).name(source.symbol)
+        })
     }
 
     pub fn name(&self, source: Source) -> NameId {

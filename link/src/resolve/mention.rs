@@ -147,7 +147,7 @@ impl Mention {
 }
 
 /// The name that a spelling resolves as.
-fn split_version(spelling: &[u8]) -> (&[u8], Traits) {
+pub(super) fn split_version(spelling: &[u8]) -> (&[u8], Traits) {
     match spelling.find_byte(b'@') {
         None => (spelling, Traits::empty()),
         Some(at) if spelling.get(at + 1) == Some(&b'@') => (&spelling[..at], Traits::VERSION),
@@ -165,7 +165,7 @@ fn intern_symbols<'a>(
         (stem, Fact { action, origin, traits: traits | version })
     });
     let (stems, facts): (Vec<_>, Vec<_>) = symbols.unzip();
-    names.intern_all(&stems).into_iter().zip(facts).map(|(name, fact)| Mention { name, fact }).collect()
+    names.intern_symbols(&stems).into_iter().zip(facts).map(|(name, fact)| Mention { name, fact }).collect()
 }
 
 /// One mention for each symbol, in order, and then one for each comdat that no symbol claims.

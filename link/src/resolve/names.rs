@@ -1,6 +1,6 @@
 //! Gives each symbol name a dense id.
 
-use hashbrown::{HashSet, HashTable};
+use hashbrown::{HashMap, HashSet, HashTable};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::target::Libcall;
@@ -20,9 +20,8 @@ impl NameId {
 }
 
 pub(super) struct Names {
-    text: Vec<u8>,
-    /// Where each name starts in `text`, and where the last one ends.
-    bounds: Vec<usize>,
+    /// Of the few names that no symbol table may spell. A copy of all would take a tenth of a link's memory.
+    texts: HashMap<NameId, Box<[u8]>>,
     table: HashTable<(Fingerprint, NameId)>,
     /// Names whose fate bears on other names, so that they cannot be resolved again on their own.
     entangled: HashSet<NameId>,
@@ -49,8 +48,7 @@ impl Fingerprint {
 impl Default for Names {
     fn default() -> Self {
         let mut names = Self {
-            text: Vec::new(),
-            bounds: vec![0],
+            texts: HashMap::new(),
             table: HashTable::new(),
             entangled: HashSet::new(),
             section_bounds: Vec::new(),
@@ -71,8 +69,9 @@ impl Names {
         (0..self.len() as u32).map(NameId)
     }
 
-    pub fn text(&self, name: NameId) -> &[u8] {
-        &self.text[self.bounds[name.index()]..self.bounds[name.index() + 1]]
+    /// `None` if only symbol tables mention the name.
+    pub fn own_text(&self, name: NameId) -> Option<&[u8]> {
+        self.texts.get(&name).map(|text| &**text)
     }
 
     pub fn find(&self, text: &[u8]) -> Option<NameId> {
@@ -80,11 +79,13 @@ impl Names {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> NameId {
-        self.insert(text, Fingerprint::of(text))
+        let name = self.insert(text, Fingerprint::of(text));
+        self.texts.entry(name).or_insert_with(|| text.into());
+        name
     }
 
-    /// Looks all the names up in one tight loop, where the cache misses overlap.
-    pub fn intern_all(&mut self, texts: &[&[u8]]) -> Vec<NameId> {
+    /// Looks the names of a symbol table up in one tight loop, where the cache misses overlap.
+    pub fn intern_symbols(&mut self, texts: &[&[u8]]) -> Vec<NameId> {
         let fingerprints: Vec<_> = texts.iter().map(|text| Fingerprint::of(text)).collect();
         let known: Vec<_> = fingerprints.iter().map(|&fingerprint| self.look_up(fingerprint)).collect();
         let all = known.into_iter().zip(texts).zip(fingerprints);
@@ -103,9 +104,8 @@ impl Names {
         }
         let name = NameId(self.len() as u32);
         self.table.insert_unique(fingerprint.hash(), (fingerprint, name), |(other, _)| other.hash());
-        self.text.extend_from_slice(text);
-        self.bounds.push(self.text.len());
         if bounded_section(text).is_some() {
+            self.texts.insert(name, text.into());
             self.section_bounds.push(name);
             self.entangle(name);
         }
@@ -122,7 +122,7 @@ impl Names {
 
     /// Each name that marks the start or end of a section, with that section.
     pub fn section_bounds(&self) -> impl Iterator<Item = (NameId, &[u8])> {
-        self.section_bounds.iter().filter_map(|&name| Some((name, bounded_section(self.text(name))?)))
+        self.section_bounds.iter().filter_map(|&name| Some((name, bounded_section(self.own_text(name)?)?)))
     }
 }
 

@@ -1,11 +1,16 @@
 //! A link with the resolution of every bitcode symbol.
 
 use hashbrown::HashSet;
+use rayon::prelude::*;
 
 use super::link::Link;
 use super::names::NameId;
 use crate::Resolution;
 use crate::error::Result;
+
+const NAMES_PER_TASK: usize = 1 << 10;
+/// Bounds the conclusions that wait to be filed.
+const NAMES_PER_BATCH: usize = 1 << 16;
 
 pub(super) struct Outcome {
     pub link: Link,
@@ -18,15 +23,24 @@ pub(super) struct Outcome {
 impl Outcome {
     pub fn new(link: Link) -> Result<Self> {
         let mut resolutions: Vec<_> = (0..link.files.len()).map(|file| blank(&link, file)).collect();
-        let mut symbols = Vec::new();
-        for name in link.names.ids() {
-            link.conclude(name, &link.settle(name)?, &mut symbols)?;
-            for symbol in &symbols {
-                resolutions[symbol.source.file.index()][symbol.source.symbol as usize] = symbol.resolution;
+        let conclude = |names: &[NameId]| {
+            let (mut symbols, mut concluded) = (Vec::new(), Vec::new());
+            for &name in names {
+                link.conclude(name, &link.settle(name)?, &mut symbols)?;
+                concluded.extend(symbols.iter().map(|symbol| (symbol.source, symbol.resolution)));
+            }
+            Ok(concluded)
+        };
+        let names: Vec<NameId> = link.names.ids().collect();
+        for batch in names.chunks(NAMES_PER_BATCH) {
+            let concluded: Vec<Result<_>> = batch.par_chunks(NAMES_PER_TASK).map(conclude).collect();
+            for symbols in concluded {
+                for (source, resolution) in symbols? {
+                    resolutions[source.file.index()][source.symbol as usize] = resolution;
+                }
             }
         }
-        let takes_version = |name| link.settle(name).is_ok_and(|state| state.takes_version());
-        let witnesses = link.export_rules.witnesses(&link.names, takes_version)?;
+        let witnesses = link.export_rules.witnesses(&link)?;
         Ok(Self { link, resolutions, witnesses })
     }
 }

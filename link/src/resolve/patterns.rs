@@ -56,10 +56,16 @@ impl Patterns {
     }
 
     /// `name` lacks any default version.
-    pub fn judge(&self, name: &[u8], state: &State, default: Verdict) -> Result<Verdict> {
+    pub fn judge<'a>(
+        &self,
+        name: impl FnOnce() -> &'a [u8],
+        state: &State,
+        default: Verdict,
+    ) -> Result<Verdict> {
         if self.rules.is_empty() {
             return Ok(default);
         }
+        let name = name();
         let applies = |&position: &usize| self.rules[position].reach.covers(state);
         let exact = self.exact.get(name.as_bstr()).and_then(|rules| rules.iter().copied().find(applies));
         let mut verdict = exact.map_or(default, |position| self.rules[position].verdict);

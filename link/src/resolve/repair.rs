@@ -68,6 +68,11 @@ impl Outcome {
         changed.insert(id);
         let has_same_symbols = old.unit.digest == file.unit.digest
             || old.module().zip(file.module()).is_some_and(|(old, new)| old.symbols == new.symbols);
+        // Even the order of such names matters, since lld extracts in the order of its symbol table.
+        let mut globs = self.link.undefined_globs.iter();
+        if !has_same_symbols && globs.any(|glob| old.names().chain(file.names()).any(|it| glob.matches(it))) {
+            return Err(NeedsReplay("a file with a name for --undefined-glob changed"));
+        }
         let mentions = (!has_same_symbols).then(|| file.mentions(&mut self.link.names));
         let old_events = mentions.is_some().then(|| self.events(id));
         if let Some(mentions) = mentions {
@@ -127,7 +132,7 @@ impl Outcome {
             let is_alike =
                 old.clone().map(|it| (it.time, it.fact)).eq(new.clone().map(|it| (it.time, it.fact)));
             if (!is_alike && self.link.names.is_entangled(name))
-                || self.may_match_glob(name, old.clone().chain(new.clone()))
+                || self.version_may_match_glob(name, old.clone().chain(new.clone()))
             {
                 return Err(NeedsReplay("a name that bears on others changed"));
             }
@@ -149,14 +154,11 @@ impl Outcome {
         Ok(names)
     }
 
-    /// Even the order of such names matters, since lld extracts in the order of its symbol table.
-    fn may_match_glob(&self, name: NameId, mut events: impl Iterator<Item = Event>) -> bool {
-        let (globs, text) = (&self.link.undefined_globs, self.link.names.text(name));
-        let is_versioned = |event: Event| event.fact.traits.contains(Traits::DEFAULT_VERSION);
-        !globs.is_empty()
-            && (globs.iter().any(|glob| glob.matches(text))
-                || events.any(is_versioned)
-                || self.link.histories.of(name).iter().copied().any(is_versioned))
+    fn version_may_match_glob(&self, name: NameId, events: impl Iterator<Item = Event>) -> bool {
+        !self.link.undefined_globs.is_empty()
+            && events
+                .chain(self.link.histories.of(name).iter().copied())
+                .any(|event| event.fact.traits.contains(Traits::DEFAULT_VERSION))
     }
 
     fn resolve_again(&mut self, name: NameId, changed: &mut BTreeSet<FileId>) -> Repaired {

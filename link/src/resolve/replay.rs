@@ -16,7 +16,7 @@ use crate::error::{Result, invalid, unmodelled};
 use crate::{CommandLine, Digest, OutputKind, target};
 
 /// Mentions that an earlier replay has worked out.
-pub(super) type KnownMentions = HashMap<Digest, Arc<Vec<Mention>>>;
+pub(super) type KnownMentions = HashMap<(Digest, FileKind), Arc<Vec<Mention>>>;
 
 pub(super) struct Replay<'a> {
     pub command: &'a CommandLine,
@@ -64,6 +64,14 @@ impl<'a> Replay<'a> {
         self.states.get(name.index()).copied().unwrap_or_default()
     }
 
+    /// The name must exist.
+    pub fn text(&self, name: NameId) -> &[u8] {
+        self.names.own_text(name).unwrap_or_else(|| {
+            let Source { file, symbol } = self.state(name).source;
+            self.discovery.files[file.index()].name(symbol)
+        })
+    }
+
     /// Reads the discovered files in order, and the dependent libraries that join them meanwhile.
     pub fn read_files(&mut self) -> Result<()> {
         self.admit_new_files();
@@ -93,8 +101,11 @@ impl<'a> Replay<'a> {
 
     fn admit_new_files(&mut self) {
         for file in &self.discovery.files[self.timeline.files.len()..] {
-            let mentions =
-                self.known.entry(file.unit.digest).or_insert_with(|| file.mentions(self.names)).clone();
+            let mentions = self
+                .known
+                .entry((file.unit.digest, file.kind))
+                .or_insert_with(|| file.mentions(self.names))
+                .clone();
             let lto_kind = file.module().map(|module| module.kind);
             self.timeline.files.push(Progress {
                 mentions,

@@ -51,7 +51,7 @@ impl Link {
             }
         }
         for event in late {
-            let text = self.names.text(name).as_bstr();
+            let text = self.text(name).as_bstr();
             match event.fact.action {
                 Action::ReserveOffsetTable if state.kind == Kind::Defined => {
                     return Err(invalid!("only the linker may define {text}"));
@@ -86,7 +86,7 @@ impl Link {
         } else if state.has(Marks::IN_SHARED_LIBRARY) && !self.is_excluded(state) {
             Export::ForSharedLibrary
         } else if state.takes_version()
-            && list.judge(self.names.text(name), state, Verdict::Local)? == Verdict::Global
+            && list.judge(|| self.text(name), state, Verdict::Local)? == Verdict::Global
         {
             Export::Listed
         } else {
@@ -98,7 +98,7 @@ impl Link {
     fn is_localised(&self, name: NameId, state: &State) -> Result<bool> {
         let default = if self.is_excluded(state) { Verdict::Local } else { Verdict::Global };
         let versions = &self.export_rules.versions;
-        Ok(state.takes_version() && versions.judge(self.names.text(name), state, default)? == Verdict::Local)
+        Ok(state.takes_version() && versions.judge(|| self.text(name), state, default)? == Verdict::Local)
     }
 
     fn is_excluded(&self, state: &State) -> bool {
@@ -134,12 +134,12 @@ impl Link {
                 || self.is_discarded(source)
                 || value(source).is_some_and(|own| own != 0 && Some(own) == value(state.source))
                 // Old 32-bit glibc defines this in several objects, and lld lets it.
-                || self.names.text(name) == b"__x86.get_pc_thunk.bx";
+                || self.text(name) == b"__x86.get_pc_thunk.bx";
             if !is_harmless {
                 let (first, second) = (self.file(state.source.file), self.file(source.file));
                 return Err(invalid!(
                     "duplicate symbol {}, in {first} and {second}",
-                    self.names.text(name).as_bstr()
+                    self.text(name).as_bstr()
                 ));
             }
         }
@@ -151,7 +151,7 @@ impl Link {
             |it: &&Event| it.fact.origin == Origin::Object && it.fact.traits.contains(Traits::ORDINARY_TYPE);
         let Some(event) = events.iter().find(disagrees) else { return Ok(()) };
         let (first, second) = (self.file(state.source.file), self.file(self.timeline.source(event).file));
-        Err(invalid!("{} is thread-local in {first} but not in {second}", self.names.text(name).as_bstr()))
+        Err(invalid!("{} is thread-local in {first} but not in {second}", self.text(name).as_bstr()))
     }
 
     /// A shared library can only define a symbol in a version that its version script declares.

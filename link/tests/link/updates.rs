@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use thindb_link::{DiskFiles, Files, InputFile, LinkError, Resolver};
+use thindb_link::{DiskFiles, Files, InputFile, LinkError, LinkedModule, Resolver};
 use thindb_testkit::{LinkCommand, Project};
 
 use crate::fixture::{object, project};
-use crate::oracle::{line, resolve};
+use crate::oracle::{line, parse, resolve};
 use crate::random::{ARCHIVES, Crowd, rounds};
 
 /// Notes every path that is asked about.
@@ -39,10 +39,20 @@ fn update(mut resolver: Resolver, link: &LinkCommand, changed: &[&str]) -> Optio
     let changed: Vec<_> = changed.iter().map(|file| link.directory.join(file)).collect();
     let context = format!("{} after {changed:?}", link.arguments.join(" "));
     let before = resolver.modules().to_vec();
-    let updated = resolver.update(&changed, &mut DiskFiles);
+    let updated = resolver.update(&changed, &mut DiskFiles).map(|()| resolver);
+    compare_with_fresh(updated, link, &before, &context)
+}
+
+#[track_caller]
+fn compare_with_fresh(
+    updated: Result<Resolver, LinkError>,
+    link: &LinkCommand,
+    before: &[LinkedModule],
+    context: &str,
+) -> Option<Resolver> {
     let fresh = resolve(link);
     assert_eq!(updated.is_ok(), fresh.is_ok(), "{context}");
-    let fresh = fresh.ok()?;
+    let (resolver, fresh) = (updated.ok()?, fresh.ok()?);
     assert!(resolver.modules() == fresh.modules(), "{context}");
     assert!(resolver.selected().eq(fresh.selected()), "{context}");
     assert_eq!(resolver.unextracted(), fresh.unextracted(), "{context}");
@@ -78,6 +88,28 @@ fn random_edits() {
                 *resolver =
                     resolver.take().map_or_else(|| resolve(link).ok(), |it| update(it, link, &changed));
             }
+        }
+    }
+}
+
+#[test]
+fn random_changes_of_command() {
+    for seed in 0..rounds() {
+        let mut rng = Rng::with_seed(seed);
+        let mut crowd = Crowd::new(&mut rng);
+        let mut resolver = None;
+        for step in 0..200 {
+            if step % 20 == 0 {
+                edit(&mut crowd, &mut rng);
+            }
+            let link = crowd.link(&mut rng);
+            let Some(earlier) = resolver.take() else {
+                resolver = resolve(&link).ok();
+                continue;
+            };
+            let before = Resolver::modules(&earlier).to_vec();
+            let changed = parse(&link).and_then(|line| earlier.with_command(Arc::new(line), &mut DiskFiles));
+            resolver = compare_with_fresh(changed, &link, &before, &link.arguments.join(" "));
         }
     }
 }

@@ -45,8 +45,12 @@ impl Endurance<'_> {
             let median = median_cost(costs).context("there are fewer edits than rows")?;
             contest.beside_lld(median)?;
             daemon.usage_once_idle()?;
-            let size = |name| fs::metadata(contest.thindb.database.join(name)).map(|file| file.len());
-            let bytes = [daemon.resident_kib()? << 10, size("thindb.sqlite")?, size("thindb.sqlite-wal")?];
+            let log = fs::metadata(contest.thindb.database.join("thindb.sqlite-wal"))?.len();
+            // The file's size would leave out the pages that are still in the log.
+            let database = rusqlite::Connection::open(contest.thindb.database.join("thindb.sqlite"))?;
+            let pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+            let stored = database.query_one(pages, [], |row| row.get::<_, i64>(0))?.cast_unsigned();
+            let bytes = [daemon.resident_kib()? << 10, stored, log];
             let figures = bytes.map(|bytes| format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)));
             writeln!(
                 table,

@@ -1,12 +1,17 @@
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
+use rayon::prelude::*;
 use thindb_link::{FileKind, LinkedModule, Resolver};
 
 use super::{ambiguous, module_name, similarity, unknown};
+
+/// Fewer modules are not worth another thread.
+const MATCH_GRAIN: usize = 1024;
 
 /// From the closest to the loosest. Only the closest kind of match counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,23 +27,22 @@ enum Match {
 pub fn find_module(resolver: &Resolver, directory: &Path, query: &str) -> Result<usize> {
     let modules = resolver.modules();
     let as_path = directory.join(query).canonicalize().ok();
-    let is_that_file = |module: &LinkedModule| {
+    let is_that_file = |module: &LinkedModule, wanted: &Path| {
         let source = resolver.command().directory().join(OsStr::from_bytes(&module.module().source_name));
         let object =
             module.member.as_ref().is_none_or(|member| member.data.is_none()).then_some(&*module.path);
-        let is_same = |wanted: &Path, path: &Path| {
+        let is_same = |path: &Path| {
             path.file_name() == Path::new(query).file_name()
                 && path.canonicalize().is_ok_and(|path| path == wanted)
         };
-        as_path
-            .as_ref()
-            .is_some_and(|wanted| object.into_iter().chain([&*source]).any(|path| is_same(wanted, path)))
+        object.into_iter().chain([&*source]).any(is_same)
     };
-    let closeness = |module: &LinkedModule| match is_that_file(module) {
+    let closeness = |module: &LinkedModule| match as_path.as_ref().is_some_and(|it| is_that_file(module, it))
+    {
         true => Some(Match::SameFile),
         false => labels(module).filter_map(|label| compare(&label, query)).min(),
     };
-    let matches: Vec<Option<Match>> = modules.iter().map(closeness).collect();
+    let matches: Vec<Option<Match>> = modules.par_iter().with_min_len(MATCH_GRAIN).map(closeness).collect();
     let Some(&best) = matches.iter().flatten().min() else { return not_found(resolver, query) };
     match (0..modules.len()).filter(|&rank| matches[rank] == Some(best)).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
@@ -46,17 +50,17 @@ pub fn find_module(resolver: &Resolver, directory: &Path, query: &str) -> Result
     }
 }
 
-fn labels(module: &LinkedModule) -> impl Iterator<Item = Vec<u8>> {
+fn labels(module: &LinkedModule) -> impl Iterator<Item = Cow<'_, [u8]>> {
     let member = module
         .key
         .member
         .iter()
-        .flat_map(|name| [[&module.key.path, &b"("[..], name, b")"].concat(), name.to_vec()]);
+        .flat_map(|name| [[&module.key.path, &b"("[..], name, b")"].concat().into(), name[..].into()]);
     let source = &module.module().source_name;
     // rustc names a unit after its crate, as in `app.1f2e3d4c-cgu.0`.
     let rust_crate =
-        source.split_once_str(".").filter(|_| source.contains_str("-cgu.")).map(|(name, _)| name.to_vec());
-    [module.identifier.to_vec(), source.to_vec()].into_iter().chain(member).chain(rust_crate)
+        source.split_once_str(".").filter(|_| source.contains_str("-cgu.")).map(|(name, _)| name.into());
+    [module.identifier[..].into(), source.as_bytes().into()].into_iter().chain(member).chain(rust_crate)
 }
 
 fn compare(label: &[u8], query: &str) -> Option<Match> {
