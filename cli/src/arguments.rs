@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
@@ -27,7 +28,7 @@ pub struct Options {
     #[arg(long, global = true)]
     pub json: bool,
     /// The link to ask about, named after its output [default: the latest]
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", value_parser = as_shown())]
     pub link: Option<String>,
 }
 
@@ -68,19 +69,19 @@ pub enum Command {
     /// Show, for each backend that the last link ran, the input that changed
     #[command(after_help = example("why-rebuilt\nwhy-rebuilt http.c"))]
     WhyRebuilt {
-        #[arg(help = MODULE_HELP)]
+        #[arg(help = MODULE_HELP, value_parser = as_shown())]
         module: Option<String>,
     },
     /// List what a module imports
     #[command(after_help = example("imports http.o"))]
     Imports {
-        #[arg(help = MODULE_HELP)]
+        #[arg(help = MODULE_HELP, value_parser = as_shown())]
         module: String,
     },
     /// List what other modules need from a module
     #[command(after_help = example("exports 'libnet.a(request.o)'"))]
     Exports {
-        #[arg(help = MODULE_HELP)]
+        #[arg(help = MODULE_HELP, value_parser = as_shown())]
         module: String,
     },
     #[command(flatten)]
@@ -148,7 +149,7 @@ pub struct ImportQuery {
     #[arg(help = SYMBOL_HELP)]
     pub symbol: String,
     /// Answer only for this importing module
-    #[arg(long, value_name = "MODULE")]
+    #[arg(long, value_name = "MODULE", value_parser = as_shown())]
     pub into: Option<String>,
     #[arg(long, help = DOT_HELP, conflicts_with = "json")]
     pub dot: bool,
@@ -171,6 +172,11 @@ pub const SYMBOL_HELP: &str =
     "A linker name, a demangled name with or without parameters, FILE:NAME, or a GUID";
 pub const MODULE_HELP: &str = "An object, an archive member, a source file, or a unique suffix of one";
 const DOT_HELP: &str = "Print a Graphviz graph";
+
+/// Answers show U+FFFD for the bytes of a path that are not UTF-8, and names are matched in that spelling.
+pub fn as_shown() -> impl TypedValueParser<Value = String> {
+    OsStringValueParser::new().map(|name| name.to_string_lossy().into_owned())
+}
 
 /// The end of a command's help. Each line holds the arguments of one call.
 pub fn example(calls: &str) -> String {

@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use thindb_daemon::protocol::Question;
 
 pub use self::impact::work;
-use crate::arguments::{Options, example};
+use crate::arguments::{Options, as_shown, example};
 use crate::session::Session;
 
 #[derive(Subcommand)]
@@ -17,7 +17,7 @@ pub enum Command {
     #[command(after_help = example("impact parse_header\nimpact src/header.c\nimpact --top 30"))]
     Impact {
         /// A function, a variable or a module
-        #[arg(value_name = "SYMBOL|MODULE")]
+        #[arg(value_name = "SYMBOL|MODULE", value_parser = as_shown())]
         target: Option<String>,
         /// How many of the costliest modules and functions to list
         #[arg(long, value_name = "N", default_value_t = 10, conflicts_with = "target")]

@@ -260,8 +260,8 @@ impl Workspace {
         let Some(name) = &context.link else { return Ok(latest.id) };
         let as_path = normalized(&PathBuf::from(context.directory.clone()).join(name));
         let exact = self.headers().find(|header| header.output == as_path);
-        let matching = exact
-            .map_or_else(|| self.headers().filter(|it| it.output.ends_with(name)).collect(), |it| vec![it]);
+        let is_named = |it: &&LinkHeader| Path::new(&*it.output.to_string_lossy()).ends_with(name);
+        let matching = exact.map_or_else(|| self.headers().filter(is_named).collect(), |it| vec![it]);
         let of_cargo =
             self.headers().filter(|it| is_cargo_output(&it.output, name)).max_by_key(|it| it.recency);
         let names =

@@ -65,7 +65,7 @@ fn labels(module: &LinkedModule) -> impl Iterator<Item = Cow<'_, [u8]>> {
 
 fn compare(label: &[u8], query: &str) -> Option<Match> {
     let query = query.strip_prefix("./").unwrap_or(query);
-    Some(match label.strip_suffix(query.as_bytes())? {
+    Some(match label.to_str_lossy().as_bytes().strip_suffix(query.as_bytes())? {
         [] | b"./" => Match::Whole,
         [.., b'/'] => Match::LastComponents,
         _ => Match::Suffix,
