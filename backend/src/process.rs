@@ -102,7 +102,9 @@ pub fn pass_arguments(lld: &mut Command, arguments: &[OsString], response_file: 
         lld.args(arguments);
         return Ok(());
     }
-    let escaped = arguments.iter().map(|it| it.as_bytes().replace("\\", "\\\\").replace("\"", "\\\""));
+    // lld drops an empty word, but ends one at a zero.
+    let words = arguments.iter().map(|it| if it.is_empty() { b"\0" } else { it.as_bytes() });
+    let escaped = words.map(|word| word.replace("\\", "\\\\").replace("\"", "\\\""));
     let lines: Vec<Vec<u8>> = escaped.map(|argument| [b"\"", &argument[..], b"\"\n"].concat()).collect();
     let mut argument = OsString::from("@");
     argument.push(response_file);
