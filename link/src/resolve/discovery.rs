@@ -43,31 +43,43 @@ pub(super) struct Discovery<'a> {
     search: Search<'a>,
     source: &'a mut dyn Files,
     dependent_objects: HashSet<Digest>,
+    open_scripts: Vec<BString>,
+    scripts_read: usize,
     pub listings: Vec<Listing>,
     pub files: Vec<LinkFile>,
     /// What the scripts and `--defsym` say about symbols, in order.
     pub script: Vec<Command>,
 }
 
-/// Deeper than any build nests scripts, so only a cycle gets here.
 const MAX_SCRIPT_DEPTH: usize = 32;
+/// A few scripts that each include the next one twice would otherwise expand without bound. Each use counts.
+const MAX_SCRIPTS: usize = 20_000;
 
 /// Where in the command line discovery stands.
 #[derive(Clone, Copy)]
 struct Place {
     mode: InputMode,
     input: Option<usize>,
-    script_depth: usize,
 }
 
 impl<'a> Discovery<'a> {
     pub fn run(command: &'a CommandLine, source: &'a mut dyn Files) -> Result<Self> {
         let search = Search::new(command);
-        let (dependent_objects, listings, files, script) = Default::default();
-        let mut this = Self { command, search, source, dependent_objects, listings, files, script };
+        let (dependent_objects, open_scripts, scripts_read, listings, files, script) = Default::default();
+        let mut this = Self {
+            command,
+            search,
+            source,
+            dependent_objects,
+            open_scripts,
+            scripts_read,
+            listings,
+            files,
+            script,
+        };
         let batch = this.load_batch();
         for (position, (input, loaded)) in command.inputs().iter().zip(batch).enumerate() {
-            let place = Place { mode: input.mode, input: Some(position), script_depth: 0 };
+            let place = Place { mode: input.mode, input: Some(position) };
             let name = input.value.as_bytes();
             match (loaded, input.kind) {
                 (Some((found, file)), _) => this.add_loaded(found, &*file?, place)?,
@@ -89,7 +101,7 @@ impl<'a> Discovery<'a> {
     pub fn add_dependent_library(&mut self, name: &[u8]) -> Result<()> {
         let found = self.search.dependent_library(name, self.source)?;
         let earlier = self.files.len();
-        self.add(found, Place { mode: self.command.final_mode, input: None, script_depth: 0 })?;
+        self.add(found, Place { mode: self.command.final_mode, input: None })?;
         // lld links it once for each request, and never ends if the requests form a cycle.
         let mut eager =
             self.files[earlier..].iter().filter(|it| !it.lazy && it.kind != FileKind::SharedLibrary);
@@ -120,7 +132,7 @@ impl<'a> Discovery<'a> {
             return self.follow_script(&found.path, text, place);
         }
         let (path, start) = (self.search.absolute(&found.path), self.files.len());
-        let (input, in_script) = (place.input, place.script_depth > 0);
+        let (input, in_script) = (place.input, !self.open_scripts.is_empty());
         let mut listing = Listing { found, path, mode: place.mode, input, in_script, files: start..start };
         self.files.extend(listing.expand(file, self.command, self.source)?);
         listing.files.end = self.files.len();
@@ -135,10 +147,16 @@ impl<'a> Discovery<'a> {
     }
 
     fn follow_script(&mut self, path: &BString, text: &[u8], place: Place) -> Result<()> {
-        if place.script_depth == MAX_SCRIPT_DEPTH {
+        if self.open_scripts.contains(path) {
             return Err(invalid!("{path}: the script includes itself"));
         }
-        let place = Place { script_depth: place.script_depth + 1, ..place };
+        if self.open_scripts.len() == MAX_SCRIPT_DEPTH || self.scripts_read == MAX_SCRIPTS {
+            return Err(unmodelled!(
+                "{path}: more than {MAX_SCRIPTS} scripts, or {MAX_SCRIPT_DEPTH} within each other"
+            ));
+        }
+        self.scripts_read += 1;
+        self.open_scripts.push(path.clone());
         for command in script::parse(text).map_err(|error| error.within(path))? {
             match command {
                 Command::Input(name) => {
@@ -150,6 +168,7 @@ impl<'a> Discovery<'a> {
                 about_symbols => self.script.push(about_symbols),
             }
         }
+        self.open_scripts.pop();
         Ok(())
     }
 }

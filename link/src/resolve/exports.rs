@@ -38,7 +38,8 @@ impl ExportFiles {
         let mut this = Self { nodes: Vec::new(), listed, retained: None };
         if let Some(path) = command.value("retain-symbols-file") {
             let text = files.read(&search.absolute(path))?;
-            let names = text.lines().map(<[u8]>::trim_ascii).filter(|line| !matches!(line, [] | [b'#', ..]));
+            let trimmed = text.lines().map(|line| line.trim_with(|it| matches!(it, ' ' | '\t'..='\r')));
+            let names = trimmed.filter(|line| !matches!(line, [] | [b'#', ..]));
             this.retained =
                 Some(names.map(|name| Pattern { wildcard: false, ..Pattern::plain(name) }).collect());
         }
