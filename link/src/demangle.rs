@@ -1,6 +1,11 @@
 //! Turns linker names back into source names.
 
+use std::fmt;
+
 use bstr::ByteSlice;
+
+/// Substitutions can double the length of a spelling every few bytes. rustc-demangle has the same limit.
+const LONGEST_SPELLING: usize = 1_000_000;
 
 /// For people to read. `None` if the name is neither C++ nor Rust.
 pub fn demangle(name: &[u8]) -> Option<String> {
@@ -25,5 +30,16 @@ fn has_rust_hash(name: &str) -> bool {
 
 pub(crate) fn demangle_cpp(name: &str) -> Option<String> {
     // Without this check a C name such as `f` would be read as a type.
-    name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok())?
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok())??;
+    let mut spelling = Spelling(String::new());
+    symbol.structured_demangle(&mut spelling, &Default::default()).ok().map(|()| spelling.0)
+}
+
+struct Spelling(String);
+
+impl fmt::Write for Spelling {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() <= LONGEST_SPELLING { Ok(()) } else { Err(fmt::Error) }
+    }
 }

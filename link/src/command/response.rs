@@ -5,25 +5,38 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::{fs, io, mem};
 
-use crate::error::{Result, invalid};
+use bstr::ByteSlice;
+
+use crate::error::{Result, invalid, unmodelled};
 use crate::files::check_rereadable;
 
-/// Deeper than any build nests them, so only a cycle gets here.
-const MAX_DEPTH: usize = 64;
+/// A few files that each name the next one twice would otherwise expand without bound. Each use counts.
+const MOST_FILES: usize = 20_000;
+const MOST_BYTES: usize = 256 << 20;
 
 pub(super) fn expand(arguments: &[OsString], directory: &Path) -> Result<Vec<OsString>> {
     let mut expanded: Vec<OsString> = Vec::with_capacity(arguments.len());
-    let mut open = vec![Vec::from(arguments).into_iter()];
-    while let Some(innermost) = open.last_mut() {
+    let mut open = vec![(OsString::new(), Vec::from(arguments).into_iter())];
+    let (mut files, mut bytes) = (0, 0);
+    while let Some((_, innermost)) = open.last_mut() {
         let Some(argument) = innermost.next() else {
             open.pop();
             continue;
         };
         if let Some(words) = read(&argument, directory).map_err(|error| error.within(argument.display()))? {
-            if open.len() > MAX_DEPTH {
+            if open.iter().any(|(name, _)| *name == argument) {
                 return Err(invalid!("{}: the response file includes itself", argument.display()));
             }
-            open.push(words.into_iter());
+            files += 1;
+            bytes += words.iter().map(|word| size_of::<OsString>() + word.len()).sum::<usize>();
+            if files > MOST_FILES || bytes > MOST_BYTES {
+                return Err(unmodelled!(
+                    "{}: more than {MOST_FILES} response files, or {} MiB of arguments",
+                    argument.display(),
+                    MOST_BYTES >> 20
+                ));
+            }
+            open.push((argument, words.into_iter()));
         } else if let Some(last) = expanded.last_mut().filter(|last| is_bare_plugin_option(last)) {
             last.push("=");
             last.push(argument);
@@ -82,5 +95,10 @@ fn split(text: &[u8]) -> Vec<OsString> {
     }
     word.extend_from_slice(rest);
     words.push(word);
-    words.into_iter().filter(|word| !word.is_empty()).map(OsString::from_vec).collect()
+    words.into_iter().filter(|word| !word.is_empty()).map(as_c_string).collect()
+}
+
+fn as_c_string(mut word: Vec<u8>) -> OsString {
+    word.truncate(word.find_byte(0).unwrap_or(word.len()));
+    OsString::from_vec(word)
 }

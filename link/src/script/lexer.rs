@@ -81,7 +81,10 @@ impl<'a> Lexer<'a> {
 
     pub fn error(&self, message: &str) -> LinkError {
         let line = 1 + self.text[..self.text.len() - self.rest.len()].find_iter("\n").count();
-        invalid!("line {line}: {message}")
+        // No editor shows the mark, and the token that it spoils is unreadable.
+        let has_mark = matches!(self.text, [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        let hint = if has_mark { "; lld accepts no byte order mark in a script" } else { "" };
+        invalid!("line {line}: {message}{hint}")
     }
 
     /// At least one byte.

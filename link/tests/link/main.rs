@@ -9,5 +9,6 @@ mod oracle;
 mod random;
 mod scripts;
 mod selection;
+mod text;
 mod toolchains;
 mod updates;
