@@ -6,7 +6,7 @@ mod messages;
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use object::LittleEndian as Le;
 use object::read::elf::SectionHeader;
@@ -95,9 +95,10 @@ impl Sections {
         for section in table.iter().filter(|it| it.sh_type(Le) == object::elf::SHT_PROGBITS) {
             let name = table.section_name(Le, section)?;
             if name.starts_with(b".debug_") {
-                let start = section.sh_offset(Le) as usize;
+                let (start, size) = (section.sh_offset(Le) as usize, section.data(Le, object)?.len());
+                ensure!(start <= object.len(), "a section starts past the end");
                 let name = name.strip_suffix(b".dwo").unwrap_or(name);
-                sections.push((name.to_vec(), start..start + section.data(Le, object)?.len()));
+                sections.push((name.to_vec(), start..start + size));
             }
         }
         Ok(Self(sections))

@@ -13,6 +13,8 @@ use crate::Error;
 
 /// SQLite's own limit for a blob. It keeps a wrong length from becoming a huge allocation.
 const SIZE_LIMIT: usize = 1_000_000_000;
+/// No byte of LZ4 stands for more.
+const MOST_EXPANSION: usize = 255;
 
 /// Anything that can be stored. It is encoded only once it reaches the writing thread.
 pub trait Value: Send + Sync {
@@ -45,7 +47,8 @@ pub fn compress(blob: &[u8]) -> Vec<u8> {
 }
 
 pub fn decode_compressed<T: DeserializeOwned>(compressed: &[u8]) -> Result<T, Error> {
-    let sized = block::uncompressed_size(compressed).ok().filter(|&(size, _)| size <= SIZE_LIMIT);
+    let largest = SIZE_LIMIT.min(compressed.len().saturating_mul(MOST_EXPANSION));
+    let sized = block::uncompressed_size(compressed).ok().filter(|&(size, _)| size <= largest);
     decode(&sized.and_then(|(size, rest)| block::decompress(rest, size).ok()).ok_or(Error::Damaged)?)
 }
 

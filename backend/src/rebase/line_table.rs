@@ -68,7 +68,7 @@ pub fn rebase(object: &mut Vec<u8>, truth: &Truth) -> Result<()> {
 impl Rewritten {
     fn moved(&self, old: u64) -> u64 {
         let before = self.moves.partition_point(|&(from, _)| from <= old);
-        self.moves[..before].last().map_or(old, |&(from, to)| to + (old - from))
+        self.moves[..before].last().map_or(old, |&(from, to)| to.wrapping_add(old - from))
     }
 
     fn copy(&mut self, section: &[u8], piece: std::ops::Range<usize>) {
@@ -87,12 +87,12 @@ impl Rewritten {
         self.copy(section, start..end - program.len());
 
         let steps = Steps::of(header)?;
-        let (mut mark, mut line, mut advance) = (1, 1, 0);
+        let (mut mark, mut line, mut advance) = (1_i64, 1, 0_u64);
         while !program.is_empty() {
             let start = end - program.len();
             match read_instruction(header, &steps, &mut program)? {
                 Instruction::Move { lines, addresses, adds_row } => {
-                    (mark, advance) = (mark + lines, advance + addresses);
+                    (mark, advance) = (mark.wrapping_add(lines), advance.wrapping_add(addresses));
                     if adds_row {
                         let previous = std::mem::replace(&mut line, truth.line(mark as u64)?.into());
                         steps.row(line - previous, std::mem::take(&mut advance), &mut self.bytes);

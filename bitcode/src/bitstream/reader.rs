@@ -9,6 +9,10 @@ use crate::Error;
 
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 const MAXIMUM_WIDTH: u64 = 32;
+/// Literal fields take no room in a record, so without a limit a few bits could stand for any number of them.
+const MOST_FIELDS: usize = 64;
+/// Each is looked at whenever a block is entered.
+const MOST_SHARED_ABBREVIATIONS: usize = 1024;
 const SETBID: u32 = 1;
 const TOP_LEVEL: u32 = u32::MAX;
 
@@ -78,6 +82,9 @@ impl BlockInfo {
             if let Some(subject) = subject {
                 info.0.extend(defined.into_iter().map(|abbreviation| (subject, abbreviation)));
             }
+            if info.0.len() > MOST_SHARED_ABBREVIATIONS {
+                return Err(Error::Unsupported("the module shares more than 1,024 abbreviations"));
+            }
             match entry {
                 Some(Entry::Record(SETBID)) => subject = record.operands.first().map(|&id| id as u32),
                 Some(_) => {}
@@ -137,11 +144,12 @@ impl<'a> Block<'a> {
         self.bits.position = position.min(self.end);
     }
 
-    /// Reads the record that starts at this bit, and returns its code.
-    pub fn record_at(&self, position: usize, record: &mut Record<'a>) -> Result<u32, Error> {
-        let mut bits = Bits { position: position.min(self.end), ..self.bits };
+    /// Reads the record that starts with these bits and ends within them, and returns its code.
+    pub fn record_at(&self, room: Range<usize>, record: &mut Record<'a>) -> Result<u32, Error> {
+        let mut bits = Bits { position: room.start.min(self.end), ..self.bits };
         let form = bits.fixed(self.width);
-        Ok(self.record(form, bits, record)?.0)
+        let (code, bits) = self.record(form, bits, record)?;
+        if bits.position <= room.end { Ok(code) } else { Err(self.damage("records that overlap")) }
     }
 
     #[inline(always)]
@@ -200,7 +208,11 @@ impl<'a> Block<'a> {
             .length(5, self.end)
             .and_then(|count| (0..count).map(|_| self.bits.encoding()).collect::<Option<Abbreviation>>());
         let abbreviation = encodings.filter(|encodings| is_well_formed(encodings));
-        self.abbreviations.push(abbreviation.ok_or_else(|| self.damage("a bad abbreviation"))?);
+        let abbreviation = abbreviation.ok_or_else(|| self.damage("a bad abbreviation"))?;
+        if abbreviation.len() > MOST_FIELDS {
+            return Err(Error::Unsupported("an abbreviation has more than 64 fields"));
+        }
+        self.abbreviations.push(abbreviation);
         Ok(())
     }
 

@@ -18,7 +18,10 @@ fn copy(original: SubBlock<'_>, prefix: &[u8], writer: &mut Writer) -> Result<()
     writer.block(original.id, 3, |writer| {
         while let Some(entry) = block.next(&mut record)? {
             match entry {
-                Entry::Block(child) => copy(child, prefix, writer)?,
+                Entry::Block(child) if original.id == block::MODULE && child.id != block::MODULE => {
+                    copy(child, prefix, writer)?
+                }
+                Entry::Block(_) => return Err(block.damage("a block that no index has")),
                 Entry::Record(code) => {
                     if (original.id, code) == (block::MODULE_STRTAB, module_strtab::ENTRY) {
                         // The module's number comes first.

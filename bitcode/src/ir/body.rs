@@ -169,7 +169,7 @@ impl<'a> Body<'a> {
         &self.debug_fields[record.fields.start as usize..record.fields.end as usize]
     }
 
-    pub(super) fn value_count(&self) -> usize {
+    pub(crate) fn value_count(&self) -> usize {
         self.ir.value_count() + self.signature.parameters.len() + self.constants.len() + self.results.len()
     }
 
@@ -251,7 +251,10 @@ impl<'a> Body<'a> {
     fn read_block(&mut self, child: SubBlock<'a>) -> Result<(), Error> {
         let enter = || child.enter(&self.ir.block_info);
         match child.id {
-            crate::codes::block::CONSTANTS if self.details.is_empty() => {
+            crate::codes::block::CONSTANTS if !self.details.is_empty() => {
+                return Err(Error::Unsupported("a function has constants after its first instruction"));
+            }
+            crate::codes::block::CONSTANTS => {
                 constants::read(enter(), &self.ir.types, &mut self.constants)?;
             }
             block::METADATA => self.metadata = Some(child),

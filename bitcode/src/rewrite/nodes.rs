@@ -82,9 +82,11 @@ impl<'a> NodeBlock<'a> {
 
     /// Returns the code. `position` counts the strings too.
     pub fn node(&self, position: usize, record: &mut Record<'a>) -> Result<u32, Error> {
-        let start = position.checked_sub(self.strings.len()).and_then(|node| self.starts.get(node));
-        let (block, &start) = self.block.as_ref().zip(start).ok_or(Error::Damaged("missing metadata"))?;
-        let code = block.record_at(start, record)?;
+        let starts = position.checked_sub(self.strings.len()).and_then(|node| self.starts.get(node..));
+        let (Some(block), Some([start, later @ ..])) = (&self.block, starts) else {
+            return Err(Error::Damaged("missing metadata"));
+        };
+        let code = block.record_at(*start..later.first().copied().unwrap_or(usize::MAX), record)?;
         if codes::is_node(code) { Ok(code) } else { Err(metadata::UNKNOWN_RECORD) }
     }
 }

@@ -23,6 +23,8 @@ use super::summary::Position;
 
 /// Chains of scopes and of typedefs are cut here, since damaged metadata may form a cycle.
 const LONGEST_CHAIN: usize = 1024;
+/// A name or a spelling takes no further part once it has this many bytes. Parts can repeat without bound.
+const LONGEST_TEXT: usize = 1 << 16;
 
 /// Normalises each path once.
 #[derive(Default)]

@@ -19,6 +19,10 @@ pub struct Frame<'s> {
 }
 
 impl Frame<'_> {
+    pub fn has(&self, id: u32) -> bool {
+        (id as usize) < self.body.value_count()
+    }
+
     /// The rank among arguments and results. `None` for a constant.
     pub fn local(&self, id: u32) -> Option<u32> {
         let own = id as usize - self.body.ir.value_count();

@@ -67,7 +67,8 @@ impl Collector<'_> {
             return Ok(known);
         }
         let record = self.source.attribute_groups.get((number as usize).wrapping_sub(1));
-        let (code, fields) = record.filter(|(_, fields)| fields[0] == number).ok_or(MISSING)?;
+        let (code, fields) =
+            record.filter(|(_, fields)| matches!(fields, [own, _, ..] if *own == number)).ok_or(MISSING)?;
         let mut fields = fields.to_vec();
         let (head, attributes) = fields.split_at_mut(2);
         for position in type_positions(attributes) {
@@ -85,7 +86,7 @@ impl Collector<'_> {
             return Ok(Slot::Id(Space::Global, self.part.globals.insert_full(id).0 as u32, form));
         };
         let is_local = position >= source.constants.len();
-        let frame = self.frame.as_ref().filter(|_| is_local).cloned();
+        let frame = self.frame.as_ref().filter(|frame| is_local && frame.has(id)).cloned();
         if let Some(local) = frame.as_ref().and_then(|frame| frame.local(id)) {
             return Ok(Slot::Id(Space::Local, local, form));
         }

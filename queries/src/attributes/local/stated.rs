@@ -7,8 +7,8 @@ use crate::attributes::facts::{
     Access, ByteRanges, Captures, Effects, Facts, Handling, Known, Memory, Pointer, Promises,
 };
 
-/// No function has more, so a higher position is damage and must not size an allocation.
-const PARAMETER_LIMIT: usize = 1 << 16;
+/// What is stated about later parameters is passed over, so that a position cannot size an allocation.
+const PARAMETER_LIMIT: usize = 256;
 
 pub fn stated(list: &AttributeList) -> Stated {
     let positions = list.parameters.iter().map(|&(position, _)| position as usize + 1);

@@ -29,9 +29,9 @@ impl ModuleCode {
                 let key = record.key;
                 subprograms.push(Arc::new(record));
                 key
-            });
+            })
         };
-        add_block(&mut condenser, &metadata, metadata.module_ids());
+        add_block(&mut condenser, &metadata, metadata.module_ids())?;
         let listed = metadata.named().iter().flat_map(|&list| metadata.references(list));
         condenser.graph.roots = condenser.nearest_vertices(&metadata, listed);
 
@@ -46,7 +46,7 @@ impl ModuleCode {
             let mut globals = finder.in_initializer(&ir, value);
             if let Some(body) = &body {
                 let ids = metadata.enter_block(body.metadata)?;
-                add_block(&mut condenser, &metadata, ids);
+                add_block(&mut condenser, &metadata, ids)?;
                 globals.extend(finder.in_body(body));
                 note_metadata_operands(body, &mut used);
                 let own = own_subprogram(body).and_then(|id| condenser.vertex(id));

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use thindb_bitcode::Error;
 use thindb_bitcode::metadata::{Metadata, MetadataId, Node, Subprogram, tag};
 
-use super::names::{QualifiedName, outwards};
+use super::names::{QualifiedName, check_nesting, outwards};
 use crate::debug_info::summary::{Graph, Key, Vertex};
 
 #[derive(Default)]
@@ -33,11 +34,15 @@ impl Condenser {
         metadata: &Metadata<'a>,
         ids: Range<u32>,
         mut group_of: impl FnMut(MetadataId, &Subprogram<'a>) -> Key,
-    ) {
+    ) -> Result<(), Error> {
         self.roles.truncate(ids.start as usize);
         self.visits.resize(ids.end as usize, 0);
         for id in ids.clone().map(MetadataId) {
-            let vertex = match metadata.node(id) {
+            let node = metadata.node(id);
+            if let Node::CompositeType(_) | Node::Subprogram(Subprogram { is_definition: true, .. }) = node {
+                check_nesting(metadata, id)?;
+            }
+            let vertex = match node {
                 Node::CompileUnit { .. } => Err(Role::Unit),
                 Node::Subprogram(function) if function.is_definition => {
                     Ok(Vertex::Subprogram { group: group_of(id, &function), function: None })
@@ -67,6 +72,7 @@ impl Condenser {
                 *scope = enclosing;
             }
         }
+        Ok(())
     }
 
     pub fn vertex(&self, id: MetadataId) -> Option<u32> {

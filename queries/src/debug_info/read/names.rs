@@ -3,9 +3,10 @@
 use std::iter::successors;
 
 use bstr::ByteSlice;
+use thindb_bitcode::Error;
 use thindb_bitcode::metadata::{CompositeType, Metadata, MetadataId, Node};
 
-use super::LONGEST_CHAIN;
+use super::{LONGEST_CHAIN, LONGEST_TEXT};
 
 /// A C++ identifier is the name of the type's `typeinfo` string.
 const CPP_PREFIX: &str = "_ZTS";
@@ -21,7 +22,7 @@ pub struct QualifiedName {
 impl QualifiedName {
     pub fn of(metadata: &Metadata<'_>, id: MetadataId) -> Self {
         let mut name = Self { text: String::new(), is_plain: true, is_vague: false };
-        let mut parts: Vec<&[u8]> = Vec::new();
+        let (mut parts, mut length): (Vec<&[u8]>, _) = (Vec::new(), 0);
         for (_, node) in outwards(metadata, Some(id)) {
             let (part, is_plain, is_vague): (&[u8], _, _) = match node {
                 Node::Namespace { name: b"", .. } => (b"(anonymous namespace)", false, false),
@@ -38,6 +39,10 @@ impl QualifiedName {
             parts.push(part);
             name.is_plain &= is_plain;
             name.is_vague |= is_vague;
+            length += part.len();
+            if length >= LONGEST_TEXT {
+                break;
+            }
         }
         parts.reverse();
         name.text = bstr::join("::", parts).to_str_lossy().into_owned();
@@ -56,6 +61,14 @@ impl QualifiedName {
     }
 }
 
+/// Refuses a node whose name would be cut. The names of all that encloses it would take quadratic time and room.
+pub fn check_nesting(metadata: &Metadata<'_>, id: MetadataId) -> Result<(), Error> {
+    match outwards(metadata, Some(id)).count() {
+        LONGEST_CHAIN => Err(Error::Unsupported("the debug info nests 1,024 scopes or more")),
+        _ => Ok(()),
+    }
+}
+
 /// A node, and then each scope around it.
 pub fn outwards<'a>(
     metadata: &Metadata<'a>,
@@ -71,7 +84,17 @@ pub fn outwards<'a>(
         | Node::LexicalBlockFile { scope, .. } => decoded(*scope),
         _ => None,
     };
-    successors(decoded(start), enclosing).take(LONGEST_CHAIN)
+    // Brent's test: a cycle comes back to the node at the latest power of two.
+    let (mut steps, mut landmark) = (0_usize, None);
+    let is_new = move |&(id, _): &(MetadataId, Node<'a>)| {
+        let is_new = landmark != Some(id);
+        steps += 1;
+        if steps.is_power_of_two() {
+            landmark = Some(id);
+        }
+        is_new
+    };
+    successors(decoded(start), enclosing).take_while(is_new).take(LONGEST_CHAIN)
 }
 
 /// Whether an identifier means one C++ type in all modules. Rust's are hashes, and clang numbers some unnamed

@@ -3,13 +3,14 @@
 //! Declarators follow what they apply to, as in `char const*[4]` and `int(long)*`.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 use thindb_bitcode::metadata::{CompositeType, DerivedType, Metadata, MetadataId, Node, flags, tag};
 
-use super::LONGEST_CHAIN;
 use super::names::{QualifiedName, is_program_wide};
+use super::{LONGEST_CHAIN, LONGEST_TEXT};
 use crate::debug_info::summary::{ClassName, Key, Spelling};
 
 const QUALIFIERS: [(u16, &str); 4] = [
@@ -18,6 +19,9 @@ const QUALIFIERS: [(u16, &str); 4] = [
     (tag::RESTRICT_TYPE, " restrict"),
     (tag::ATOMIC_TYPE, " _Atomic"),
 ];
+
+/// The typedefs, qualifiers and bounds in one spelling.
+const MOST_LAYERS: usize = 4 * LONGEST_CHAIN;
 
 enum Piece<'a> {
     Text(Cow<'a, str>),
@@ -30,17 +34,18 @@ pub fn spell(metadata: &Metadata<'_>, id: Option<MetadataId>) -> Spelling {
     let (mut text, mut shape, mut classes) = (String::new(), String::new(), SmallVec::new());
     // What comes next is on top.
     let mut pending = vec![Piece::Type(id)];
+    let mut layers = 0..MOST_LAYERS;
     for _ in 0..LONGEST_CHAIN {
-        let core = match pending.pop() {
+        let core = match pending.pop().filter(|_| text.len() < LONGEST_TEXT && pending.len() < MOST_LAYERS) {
             None => break,
             Some(Piece::Text(piece)) => {
                 text.push_str(&piece);
                 shape.push_str(&piece);
                 continue;
             }
-            Some(Piece::Parameter(id)) => peel(metadata, Some(id)).0,
+            Some(Piece::Parameter(id)) => peel(metadata, Some(id), &mut layers).0,
             Some(Piece::Type(id)) => {
-                let (core, suffix) = peel(metadata, id);
+                let (core, suffix) = peel(metadata, id, &mut layers);
                 pending.push(Piece::Text(suffix.into()));
                 core
             }
@@ -93,10 +98,14 @@ fn expand<'a>(metadata: &Metadata<'a>, node: Option<Node<'a>>, pending: &mut Vec
 }
 
 /// Strips typedefs, qualifiers and array bounds, which may come in any order, and spells them in one.
-fn peel(metadata: &Metadata<'_>, mut id: Option<MetadataId>) -> (Option<MetadataId>, String) {
+fn peel(
+    metadata: &Metadata<'_>,
+    mut id: Option<MetadataId>,
+    layers: &mut Range<usize>,
+) -> (Option<MetadataId>, String) {
     let mut tags = SmallVec::<[u16; 8]>::new();
     let mut bounds = String::new();
-    for _ in 0..LONGEST_CHAIN {
+    while layers.next().is_some() {
         match id.map(|id| metadata.node(id)) {
             Some(Node::DerivedType(derived)) if !is_pointer(derived.tag) => {
                 tags.push(derived.tag);
@@ -104,7 +113,8 @@ fn peel(metadata: &Metadata<'_>, mut id: Option<MetadataId>) -> (Option<Metadata
             }
             Some(Node::CompositeType(array @ CompositeType { tag: tag::ARRAY_TYPE, .. })) => {
                 bounds.extend((array.flags & flags::VECTOR != 0).then_some(" vector"));
-                bounds.extend(metadata.tuple(array.elements).flatten().map(|range| bound(metadata, range)));
+                let ranges = metadata.tuple(array.elements).zip(&mut *layers);
+                bounds.extend(ranges.filter_map(|(range, _)| Some(bound(metadata, range?))));
                 id = array.base;
             }
             _ => break,

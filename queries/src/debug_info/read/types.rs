@@ -6,7 +6,7 @@ use thindb_bitcode::metadata::{CompositeType, Metadata, MetadataId, Node, tag};
 use thindb_bitcode::{Container, Error};
 
 use super::layout::{elements, layout};
-use super::names::{QualifiedName, is_program_wide, plain_name};
+use super::names::{QualifiedName, check_nesting, is_program_wide, plain_name};
 use super::{Paths, text};
 use crate::debug_info::summary::{Coverage, Key, ModuleTypes, TypeRecord};
 
@@ -29,6 +29,7 @@ impl ModuleTypes {
             let owner = function.map(|function| Key::of(metadata.functions()[function].name));
             for id in ids.map(MetadataId) {
                 let Some(class) = metadata.composite_type(id) else { continue };
+                check_nesting(&metadata, id)?;
                 lists_methods =
                     lists_methods || elements(&metadata, &class).any(|it| matches!(it, Node::Subprogram(_)));
                 types.extend(record(&metadata, id, &class, &mut paths).map(|record| (record, owner)));
