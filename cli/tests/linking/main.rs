@@ -10,6 +10,7 @@ mod distributor;
 mod inputs;
 mod keys;
 mod parallel;
+mod paths;
 mod rebasing;
 mod spy;
 mod toolchain;
