@@ -3,7 +3,7 @@
 //! Writes go to a thread of their own, so no answer waits for the disk. Each [`LinkChanges`] is one
 //! transaction: after a crash, a link's stored decisions still follow from its stored inputs.
 
-mod codec;
+pub mod codec;
 mod schema;
 mod store;
 mod write;
