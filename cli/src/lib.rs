@@ -24,9 +24,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// A conflict, a difference or a failed link.
 const FINDING: u8 = 1;
 const COULD_NOT_ANSWER: u8 = 2;
