@@ -13,6 +13,7 @@ mod local;
 mod parameters;
 mod program;
 mod report;
+mod rounds;
 mod scope;
 mod standing;
 mod top_down;

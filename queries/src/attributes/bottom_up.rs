@@ -1,9 +1,12 @@
 //! The facts of one component of the call graph, from its bodies and the facts of its callees.
 
+use std::mem::replace;
+
 use super::database::{Function, Mention};
 use super::facts::{Effects, Facts, Handling, Known, Memory, Pointer, Promises};
 use super::local::{Traits, ValueKind};
 use super::parameters;
+use super::rounds::settle;
 use super::scope::{Scope, Target};
 
 /// A range that still grows after this many rounds of a cycle is given up.
@@ -19,40 +22,32 @@ pub fn solve(db: &dyn salsa::Database, leader: Function) -> Vec<Facts> {
     let bare = Scope::new(db, Some(leader), &[]);
     let stated: Vec<Facts> = members.iter().map(|copies| stated_by_all(bare, copies)).collect();
     let as_stated = Scope::new(db, Some(leader), &stated);
-    let (effects, is_cycle) = effects(as_stated, &members);
+    let (effects, inner_calls) = effects(as_stated, &members);
 
     let hope = |(copies, effects): (&&[Mention], Effects)| {
         let best = Pointer { handling: Handling::NONE, ..Pointer::ANY };
         Facts { effects, result: Known::Never, parameters: vec![best; copies[0].body().parameters.len()] }
     };
     let mut facts: Vec<Facts> = members.iter().zip(effects).map(hope).collect();
-    if is_cycle {
+    if !inner_calls.is_empty() {
         for (member, position) in parameters::abandoned(as_stated, &members) {
             facts[member].parameters[position].handling = stated[member].parameter(position).handling;
         }
     }
-    for round in 0.. {
-        let mut has_changed = false;
-        for (position, copies) in members.iter().enumerate() {
-            let (scope, old) = (Scope::new(db, Some(leader), &facts), &facts[position]);
-            let each = copies.iter().map(|copy| signature_facts(scope, copy, old.effects));
-            let mut new = each.reduce(|all, copy| all.or(&copy)).expect("a member has a copy");
-            new.result = new.result.or(old.result);
-            if round >= WIDENING_ROUNDS && new.result != old.result && matches!(old.result, Known::Within(_))
-            {
-                new.result = Known::Anything;
-            }
-            new.parameters
-                .iter_mut()
-                .zip(&old.parameters)
-                .for_each(|(new, old)| new.handling = new.handling.or(old.handling));
-            has_changed |= new != *old;
-            facts[position] = new;
+    settle(members.len(), inner_calls, |round, position| {
+        let (scope, old) = (Scope::new(db, Some(leader), &facts), &facts[position]);
+        let each = members[position].iter().map(|copy| signature_facts(scope, copy, old.effects));
+        let mut new = each.reduce(|all, copy| all.or(&copy)).expect("a member has a copy");
+        new.result = new.result.or(old.result);
+        if round >= WIDENING_ROUNDS && new.result != old.result && matches!(old.result, Known::Within(_)) {
+            new.result = Known::Anything;
         }
-        if !is_cycle || !has_changed {
-            break;
-        }
-    }
+        new.parameters
+            .iter_mut()
+            .zip(&old.parameters)
+            .for_each(|(new, old)| new.handling = new.handling.or(old.handling));
+        replace(&mut facts[position], new) != facts[position]
+    });
     for (facts, stated) in facts.iter_mut().zip(&stated) {
         facts.result =
             if facts.result == Known::Never { stated.result } else { facts.result.and(stated.result) };
@@ -67,17 +62,17 @@ pub fn stated_by_all(scope: Scope<'_>, copies: &[Mention]) -> Facts {
     Facts { effects: scope.stated(facts.effects), ..facts }
 }
 
-/// By member; and whether any of them calls one of them. The estimates are the stated facts.
-fn effects(scope: Scope<'_>, members: &[&[Mention]]) -> (Vec<Effects>, bool) {
-    let mut is_cycle = false;
+/// By member; and the calls among them, as the positions of callee and caller. The estimates are the stated facts.
+fn effects(scope: Scope<'_>, members: &[&[Mention]]) -> (Vec<Effects>, Vec<(usize, usize)>) {
+    let mut inner_calls = Vec::new();
     // Where the members' accesses through their arguments land, if they make any.
     let mut passed_around = Memory::NONE;
-    let mut own_effects = |copy: &Mention| {
+    let mut own_effects = |caller: usize, copy: &Mention| {
         let mut own = copy.body().deeds.iter().fold(Effects::NONE, |all, deed| all.or(deed.effect));
         for call in scope.calls(copy) {
             own = own.or(match call.target {
-                Target::Member(_) => {
-                    is_cycle = true;
+                Target::Member(callee) => {
+                    inner_calls.extend(callee.membership(scope.db).map(|it| (it.position, caller)));
                     passed_around |= call.reach();
                     Effects {
                         memory: Memory::NONE,
@@ -90,7 +85,7 @@ fn effects(scope: Scope<'_>, members: &[&[Mention]]) -> (Vec<Effects>, bool) {
         own.and(scope.stated(copy.stated().facts.effects))
     };
     let own: Vec<Vec<Effects>> =
-        members.iter().map(|copies| copies.iter().map(&mut own_effects).collect()).collect();
+        (0..members.len()).map(|it| members[it].iter().map(|copy| own_effects(it, copy)).collect()).collect();
     let mut shared = own.iter().flatten().fold(Effects::NONE, |all, &copy| all.or(copy));
     shared.memory |= passed_around.limited_to(shared.memory.access(Memory::ARGUMENTS));
 
@@ -103,7 +98,7 @@ fn effects(scope: Scope<'_>, members: &[&[Mention]]) -> (Vec<Effects>, bool) {
     let of_member = |(copies, own): (&&[Mention], &Vec<Effects>)| {
         copies.iter().zip(own).map(of_copy).fold(Effects::NONE, Effects::or)
     };
-    (members.iter().zip(&own).map(of_member).collect(), is_cycle)
+    (members.iter().zip(&own).map(of_member).collect(), inner_calls)
 }
 
 fn with_implied(mut effects: Effects, traits: Traits) -> Effects {

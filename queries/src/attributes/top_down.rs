@@ -1,9 +1,12 @@
 //! What the callers of one component pass to its members.
 
+use std::mem::replace;
+
 use super::bottom_up::WIDENING_ROUNDS;
 use super::database::{Function, Mention};
 use super::facts::Known;
 use super::local::{Call, Callee};
+use super::rounds::settle;
 use super::scope::{Scope, known_at};
 
 /// `None` if no call can happen. Nothing is known about parameters past the end.
@@ -14,29 +17,23 @@ pub type Arguments = Option<Vec<Known>>;
 pub fn solve(db: &dyn salsa::Database, leader: Function) -> Vec<Arguments> {
     let members = leader.members(db);
     let mut all: Vec<Arguments> = members.iter().map(|it| it.callers(db).is_none().then(Vec::new)).collect();
-    let is_cycle = members.len() > 1 || leader.callers(db).as_ref().is_some_and(|it| it.contains(&leader));
-    for round in 0.. {
-        let mut has_changed = false;
-        for (position, &member) in members.iter().enumerate() {
-            let mut passed = all[position].clone();
-            calls_of(db, member, (leader, &all), |_, _, values| {
-                let known = passed.get_or_insert_with(|| values.to_vec());
-                known.iter_mut().zip(values).for_each(|(known, &value)| *known = known.or(value));
-            });
-            if let (Some(new), Some(old), WIDENING_ROUNDS..) = (&mut passed, &all[position], round) {
-                let grown = new
-                    .iter_mut()
-                    .zip(old)
-                    .filter(|(new, old)| new != old && matches!(old, Known::Within(_)));
-                grown.for_each(|(new, _)| *new = Known::Anything);
-            }
-            has_changed |= passed != all[position];
-            all[position] = passed;
+    let inner_calls = members.iter().enumerate().flat_map(|(callee, member)| {
+        let callers = member.callers(db).iter().flatten().filter_map(|caller| caller.membership(db));
+        callers.filter(|caller| caller.leader == leader).map(move |caller| (caller.position, callee))
+    });
+    settle(members.len(), inner_calls.collect(), |round, position| {
+        let mut passed = all[position].clone();
+        calls_of(db, members[position], (leader, &all), |_, _, values| {
+            let known = passed.get_or_insert_with(|| values.to_vec());
+            known.iter_mut().zip(values).for_each(|(known, &value)| *known = known.or(value));
+        });
+        if let (Some(new), Some(old), WIDENING_ROUNDS..) = (&mut passed, &all[position], round) {
+            let grown =
+                new.iter_mut().zip(old).filter(|(new, old)| new != old && matches!(old, Known::Within(_)));
+            grown.for_each(|(new, _)| *new = Known::Anything);
         }
-        if !is_cycle || !has_changed {
-            break;
-        }
-    }
+        replace(&mut all[position], passed) != all[position]
+    });
     all
 }
 

@@ -89,7 +89,9 @@ fn a_call_chain_is_imported_and_dies_and_comes_back() {
 fn attributes_cross_a_call_chain() {
     on_small_stacks(|| {
         let (chain, mut attributes) = (Chain::new(), Attributes::default());
-        for (leaf, steps) in [("", None), ("store i8 0, ptr %p", Some(depth() + 2))] {
+        let (store, whole) = ("store i8 0, ptr %p", Some(depth() + 2));
+        // The last closes a cycle, around which the store reaches one more parameter in each round.
+        for (leaf, steps) in [("", None), (store, whole), (&format!("{store} {}", Chain::CALLS), whole)] {
             let (resolver, main) = chain.link(Chain::CALLS, leaf);
             let read = |edited: &[&_]| {
                 [&main, &chain.0][..edited.len()]
