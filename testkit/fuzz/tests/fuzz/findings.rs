@@ -159,3 +159,15 @@ fn huge_advances_in_a_line_program_do_not_overflow() {
     let program = [&advance_address[..], advance_address, advance_line, &[COPY]].concat();
     assert!(!(Target::named("dwarf").run)(&with_line_program(&program)));
 }
+
+#[test]
+fn an_empty_section_past_the_end_is_refused() {
+    const PROGBITS: u8 = 1;
+    let mut object = seeds::compile(22, "pointers.c", "-g");
+    let table = u64::from_le_bytes(*object[0x28..].first_chunk().unwrap()) as usize;
+    for header in object[table..].chunks_mut(64).filter(|header| header[4] == PROGBITS) {
+        // The offset, and the size.
+        header[24..40].copy_from_slice(&u128::from(u32::MAX).to_le_bytes());
+    }
+    assert!(!(Target::named("dwarf").run)(&object));
+}
