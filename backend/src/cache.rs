@@ -3,29 +3,36 @@
 //! An entry is the object, then the backend's other results, their sizes, its cost and a checksum. ELF ignores what
 //! follows it, so lld reads the file as it is, and one rename publishes all of it.
 
+mod claim;
+
 use std::ffi::OsStr;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use hashbrown::HashSet;
-use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
+use self::claim::Claim;
 use crate::Fingerprint;
 
 const ENTRY: &str = "o";
 const LOCK: &str = "lock";
+const DAMAGED: &str = "damaged";
 /// The object, the diagnostics, and each [`SideOutput`].
 const PARTS: usize = 4;
 
 #[derive(Clone)]
 pub struct Cache {
     folder: PathBuf,
+    /// How many entries have been set aside, and not yet told of.
+    damaged: Arc<AtomicUsize>,
 }
 
 /// A file that a backend writes besides its object.
@@ -46,12 +53,6 @@ pub(crate) struct Extras {
     pub cost: Duration,
 }
 
-/// The right to make one entry.
-pub(crate) struct Claim {
-    path: PathBuf,
-    _lock: File,
-}
-
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Reclaimed {
     pub removed_objects: usize,
@@ -65,7 +66,7 @@ impl Cache {
     pub fn open(home: &Path) -> Self {
         let folder = home.join("objects");
         fs::create_dir(&folder).ok();
-        Self { folder }
+        Self { folder, damaged: Arc::default() }
     }
 
     pub fn contains(&self, key: Fingerprint) -> bool {
@@ -85,13 +86,32 @@ impl Cache {
 
     /// The object and the rest. `None` if the entry is missing or was damaged.
     pub(crate) fn read(&self, key: Fingerprint) -> Option<(Vec<u8>, Extras)> {
-        let mut entry = fs::read(self.path(key, ENTRY)).ok()?;
-        let Some(extras) = decode(&entry) else {
-            self.remove(key);
-            return None;
-        };
+        let mut entry = Vec::new();
+        let extras = self.check(key, &mut File::open(self.path(key, ENTRY)).ok()?, &mut entry)?;
         entry.truncate(extras.object_size);
         Some((entry, extras))
+    }
+
+    /// Reads the entry into `buffer`, and sets it aside unless it is sound.
+    fn check(&self, key: Fingerprint, entry: &mut File, buffer: &mut Vec<u8>) -> Option<Extras> {
+        buffer.clear();
+        let extras = entry.read_to_end(buffer).ok().and_then(|_| decode(buffer));
+        if extras.is_none() && fs::rename(self.path(key, ENTRY), self.path(key, DAMAGED)).is_ok() {
+            self.damaged.fetch_add(1, Ordering::Relaxed);
+        }
+        extras
+    }
+
+    /// About the entries that have been set aside since the last call.
+    pub fn take_damage_note(&self) -> Option<String> {
+        let (count, folder) = (self.damaged.swap(0, Ordering::Relaxed), self.folder.display());
+        let objects = if count == 1 { "object was" } else { "objects were" };
+        (count > 0)
+            .then(|| format!("{count} cached {objects} damaged, and set aside as {folder}/*.{DAMAGED}"))
+    }
+
+    pub(crate) fn is_removed(&self) -> bool {
+        !self.folder.exists()
     }
 
     /// Counts the entry as used.
@@ -132,22 +152,17 @@ impl Cache {
         let path = self.path(key, ENTRY);
         let lacks_links =
             |error: io::Error| !matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound);
-        if fs::hard_link(&path, to).is_err_and(lacks_links) {
-            fs::copy(path, to).ok();
+        if fs::hard_link(&path, to).is_err_and(lacks_links) && fs::copy(path, to).is_err() {
+            // Half a copy would pass for a damaged entry.
+            fs::remove_file(to).ok();
         }
     }
 
     /// Pins the entry, checks it, and counts it as used. `None` if it is missing or was damaged.
     pub(crate) fn check_out(&self, key: Fingerprint, to: &Path, buffer: &mut Vec<u8>) -> Option<Extras> {
         self.pin(key, to);
-        buffer.clear();
         let mut file = File::open(to).ok()?;
-        let extras = file.read_to_end(buffer).ok().and_then(|_| decode(buffer));
-        match extras {
-            Some(_) => drop(file.set_modified(SystemTime::now())),
-            None => self.remove(key),
-        }
-        extras
+        self.check(key, &mut file, buffer).inspect(|_| drop(file.set_modified(SystemTime::now())))
     }
 
     /// Evicts the least recently used entries until the rest fit.
@@ -155,11 +170,17 @@ impl Cache {
         self.evict(|_| true, capacity)
     }
 
+    /// For when the disk is full.
+    pub fn halve(&self) -> Reclaimed {
+        self.shrink_to(self.shrink_to(u64::MAX).bytes / 2)
+    }
+
     /// Also keeps what those objects are patched from.
     pub fn keep_only(&self, keys: impl Iterator<Item = Fingerprint>, capacity: u64) -> Reclaimed {
         let wanted: HashSet<u64> = keys.map(Fingerprint::family).collect();
         let family = |path: &Path| u64::from_str_radix(path.file_stem()?.to_str()?.get(..16)?, 16).ok();
-        self.evict(|path| family(path).is_some_and(|family| wanted.contains(&family)), capacity)
+        let is_sound = |path: &Path| path.extension() == Some(OsStr::new(ENTRY));
+        self.evict(|path| is_sound(path) && family(path).is_some_and(|it| wanted.contains(&it)), capacity)
     }
 
     fn evict(&self, is_wanted: impl Fn(&Path) -> bool, capacity: u64) -> Reclaimed {
@@ -211,26 +232,4 @@ fn decode(entry: &[u8]) -> Option<Extras> {
 
 fn decode_cost(bytes: [u8; 8]) -> Duration {
     Duration::from_micros(u64::from_le_bytes(bytes))
-}
-
-impl Claim {
-    fn take(path: &Path) -> io::Result<Option<Self>> {
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .custom_flags(OFlags::NOFOLLOW.bits() as i32)
-            .open(path)?;
-        match lock.try_lock() {
-            // The previous holder may have deleted this very file.
-            Ok(()) => Ok((lock.metadata()?.nlink() > 0).then(|| Self { path: path.to_owned(), _lock: lock })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        fs::remove_file(&self.path).ok();
-    }
 }

@@ -41,7 +41,18 @@ pub struct Performed {
 }
 
 impl Performance<'_> {
-    pub fn run(mut self, performed: &mut Performed) -> Result<(), Failure> {
+    pub fn run(self, performed: &mut Performed) -> Result<(), Failure> {
+        let runner = self.runner;
+        match self.run_steps(performed) {
+            Err(Failure::Stopped) => Err(Failure::Stopped),
+            Err(_) if runner.scratch.is_removed() || runner.cache.is_removed() => {
+                Err(Failure::Changed("thindb's folder".into()))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn run_steps(mut self, performed: &mut Performed) -> Result<(), Failure> {
         let (runner, plan) = (self.runner, &self.runner.plan);
         runner.copy_all_bitcode()?;
         let mut extras: Vec<Option<Extras>> = plan.objects.iter().map(|_| None).collect();

@@ -4,6 +4,7 @@ mod modules;
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Mutex, PoisonError};
@@ -170,7 +171,10 @@ impl Runner {
                 Work::Merged { .. } => destination.clone().into(),
                 _ => folder.join(files::side_output(*kind)),
             };
-            extras.side_outputs[*kind as usize] = fs::read(written).unwrap_or_default();
+            extras.side_outputs[*kind as usize] = match fs::read(written) {
+                Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+                read => read?,
+            };
         }
         let mut made = fs::read(folder.join(files::OBJECT))?;
         elf::keep_all_groups(&mut made).map_err(|error| {
@@ -215,6 +219,7 @@ pub(crate) fn check_reads(job: &Job) -> Result<(), Failure> {
 
 /// `name` is that of whatever ran clang.
 pub(crate) fn check_exit(name: &str, status: ExitStatus, stderr: &[u8]) -> Result<(), Failure> {
+    Failure::check_space(name, status, stderr)?;
     let find =
         |phrases: &[&str]| stderr.lines().find(|it| phrases.iter().any(|phrase| it.contains_str(phrase)));
     match find(&REFUSALS) {

@@ -34,6 +34,10 @@ impl Scratch {
         self.folder.path()
     }
 
+    pub fn is_removed(&self) -> bool {
+        !self.path().exists()
+    }
+
     /// Deletes the folders that no process holds.
     pub fn sweep(home: &Path) {
         for entry in home.join(PARENT).read_dir().into_iter().flatten().flatten() {

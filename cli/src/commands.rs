@@ -10,8 +10,7 @@ use thindb_daemon::protocol::{Question, Request};
 use thindb_daemon::{Client, Folder, Launch};
 
 use crate::arguments::{Arguments, Command, DaemonCommand, ImportQuery};
-use crate::session::{Session, call};
-use crate::terminal::Messages;
+use crate::session::{Session, call, call_without_starting, with_messages};
 use crate::{attributes, debug_info, insight, ld, lsp, render, report, terminal, verify, watch};
 
 /// The name of the link that `thindb index` records, unless `--link` gives one.
@@ -91,21 +90,17 @@ fn explain_imports(session: &Session, question: Question, dot: bool) -> Result<(
 
 fn collect(session: &Session, all: bool) -> Result<()> {
     let cache_bytes = if all { 0 } else { ld::setup::settings()?.cache_bytes };
-    let collected =
-        session.client()?.call_without_starting(|| Request::Collect { cache_bytes }, &mut drop)?;
+    let collected = call_without_starting(session.client()?, &Request::Collect { cache_bytes })?;
     session.print(collected, render::backends::collected).map(drop)
 }
 
 fn status(session: &Session) -> Result<()> {
-    let mut messages = Messages::default();
-    let request = || Request::Status { context: session.context() };
     let status = match Folder::find(&session.directory)? {
         Some(folder) => {
-            Client::new(folder).call_without_starting(request, &mut |message| messages.show(message))?
+            call_without_starting(Client::new(folder), &Request::Status { context: session.context() })?
         }
         None => json!({ "daemon": null, "folder": null, "links": [] }),
     };
-    drop(messages);
     session.print(status, render::status::status).map(drop)
 }
 
@@ -117,8 +112,8 @@ fn daemon(session: &Session, command: DaemonCommand) -> Result<()> {
             session.print(daemon, render::status::started).map(drop)
         }
         DaemonCommand::Stop => {
-            let stopped =
-                Folder::find(&session.directory)?.map(|folder| Client::new(folder).stop()).transpose()?;
+            let stop = |folder| with_messages(|show| Client::new(folder).stop(show));
+            let stopped = Folder::find(&session.directory)?.map(stop).transpose()?;
             session.print(json!({ "stopped": stopped.flatten() }), render::status::stopped).map(drop)
         }
         DaemonCommand::Run => {

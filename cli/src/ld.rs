@@ -12,7 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use thindb_backend::stamp::Stamp;
 use thindb_backend::{
     Cache, Failure, Fingerprint, Lld, OsText, Performed, Plan, Runner, Scratch, Slots, touch,
@@ -24,7 +24,7 @@ use thindb_link::{CommandLine, has_bitcode};
 
 use self::perform::perform;
 use self::probe::is_probe;
-use crate::session::call;
+use crate::session::{call, with_messages};
 use crate::{FINDING, settings, terminal};
 
 /// How often a link starts, if its inputs keep changing under it.
@@ -81,7 +81,7 @@ fn link(arguments: &[OsString], jobserver: Option<jobserver::Client>) -> Result<
         };
         let settled =
             (1..MOST_ATTEMPTS).map(|_| link.attempt()).find(|it| !matches!(it, Err(Failure::Changed(_))));
-        settled.unwrap_or_else(|| link.attempt())
+        settled.unwrap_or_else(|| link.attempt()).inspect_err(|failure| link.make_room_after(failure))
     });
     match outcome {
         Ok(Outcome::Linked) => Ok(ExitCode::SUCCESS),
@@ -102,6 +102,12 @@ fn folder(command: &CommandLine) -> Result<Folder> {
 impl Link {
     fn attempt(&mut self) -> Result<Outcome, Failure> {
         let command = &self.command;
+        if self.client.folder().has_left_its_path() {
+            if env::current_dir().ok().as_deref() != Some(command.directory()) {
+                return Err(anyhow!("the build folder has been moved or deleted").into());
+            }
+            self.client = Client::new(folder(command)?);
+        }
         let runs_backends = command.index_output().is_none()
             || command.value("lto-obj-path").is_some_and(|it| !it.is_empty());
         let (tools, scratch) = match runs_backends || self.checks_lld {
@@ -117,10 +123,11 @@ impl Link {
             tools,
             declarations: self.declarations,
         };
-        let linked =
-            serde_json::from_value(call(&mut self.client, &request)?).context("the daemon makes no sense")?;
-
-        let home = self.client.folder().path().to_owned();
+        let (answer, home) = (call(&mut self.client, &request), self.client.folder().path().to_owned());
+        if self.client.folder().has_left_its_path() || scratch.as_ref().is_some_and(Scratch::is_removed) {
+            return Err(Failure::Changed(home.display().to_string()));
+        }
+        let linked = serde_json::from_value(answer?).context("the daemon makes no sense")?;
         let runner = |plan: Box<Plan>| {
             let (toolchain, scratch) =
                 toolchain.zip(scratch).context("the daemon sent a plan that was not asked for")?;
@@ -152,6 +159,7 @@ impl Link {
         let mut performed = Performed::default();
         let outcome = perform(runner, self.slots.clone(), &mut performed);
         self.ran.append(&mut performed.ran);
+        cache.take_damage_note().inspect(|note| terminal::note(note));
         let handed_over = match &outcome {
             Err(Failure::Changed(_)) => return outcome,
             Err(failure @ (Failure::Unsupported(_) | Failure::Other(_))) => Some(failure.to_string()),
@@ -173,9 +181,17 @@ impl Link {
                 Report { ticket, ran, has_all_objects, handed_over, outputs: outputs.unwrap_or_default() };
             // The output is right without it. Only the record suffers.
             let request = Request::Report { output: self.output(), report };
-            self.client.call_running(&request, &mut drop).ok();
+            with_messages(|show| self.client.tell(&request, show));
         }
         outcome
+    }
+
+    /// lld is about to try, and must not fail for the space that thindb takes.
+    fn make_room_after(&self, failure: &Failure) {
+        if failure.is_for_lack_of_space() {
+            Scratch::sweep(self.client.folder().path());
+            Cache::open(self.client.folder().path()).halve();
+        }
     }
 
     fn stamp_outputs(&self, side_outputs: Vec<OsText>) -> Option<Vec<(OsText, Stamp)>> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use thindb_daemon::protocol::{Context, Question, Request};
+use thindb_daemon::protocol::{Context, Notification, Question, Request};
 use thindb_daemon::{Client, Folder};
 
 use crate::arguments::Options;
@@ -78,6 +78,15 @@ impl Session {
 }
 
 pub fn call(client: &mut Client, request: &Request) -> Result<Value> {
+    with_messages(|show| client.call(request, show))
+}
+
+pub fn call_without_starting(mut client: Client, request: &Request) -> Result<Value> {
+    with_messages(|show| client.call_without_starting(request, show))
+}
+
+/// Shows what the daemon says during `work`.
+pub fn with_messages<T>(work: impl FnOnce(&mut dyn FnMut(Notification)) -> T) -> T {
     let mut messages = Messages::default();
-    client.call(request, &mut |notification| messages.show(notification))
+    work(&mut |notification| messages.show(notification))
 }

@@ -18,7 +18,7 @@ pub(crate) use self::function::sourced_facts;
 use crate::protocol::Context;
 use crate::subject::{Analyses, Subject};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Question {
     /// The result is a [`FunctionAnswer`].

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -14,11 +15,14 @@ use rustix::process::umask;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::folder::Unwritable;
 use crate::protocol::{Daemon, Envelope, Notification, Outcome, PROTOCOL, Request, SUPERSEDED, line};
 use crate::{Folder, Launch, server};
 
 /// Makes a thindb process the daemon of the folder that it names.
 const BE_DAEMON: &str = "THINDB_INTERNAL_DAEMON";
+/// The exit status of a daemon that cannot write in its folder.
+const CANNOT_WRITE: i32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(2);
 /// An exiting daemon may have a whole link to store first.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -31,6 +35,14 @@ pub struct Client {
     connection: Option<BufReader<UnixStream>>,
     umask: Mode,
     needs_own_build: bool,
+    has_told_of_unwritable: bool,
+}
+
+enum Start {
+    /// This client or another has started one.
+    Tried,
+    /// No daemon can run, for this reason.
+    Unwritable(String),
 }
 
 #[derive(Deserialize)]
@@ -43,7 +55,7 @@ impl Client {
         // The only way to read the mask is to set it.
         let mask = umask(Mode::RWXG | Mode::RWXO);
         umask(mask);
-        Self { folder, connection: None, umask: mask, needs_own_build: true }
+        Self { folder, connection: None, umask: mask, needs_own_build: true, has_told_of_unwritable: false }
     }
 
     /// For a client that runs for days. It keeps to the documented protocol, and so need not make the daemon of
@@ -52,30 +64,42 @@ impl Client {
         Self { needs_own_build: false, ..Self::new(folder) }
     }
 
-    /// Starts a daemon if none runs.
+    /// Starts a daemon if none runs. Where none can, this process does the work.
     pub fn call(&mut self, request: &Request, notified: &mut dyn FnMut(Notification)) -> Result<Value> {
-        self.retrying(|client| match client.call_running(request, notified)? {
-            None => client.start_daemon().map(|()| None),
-            answer => Ok(answer),
+        self.retrying(|client| {
+            if let Some(answer) = client.call_running(request, notified)? {
+                return Ok(Some(answer));
+            }
+            let Start::Unwritable(cause) = client.start_daemon()? else { return Ok(None) };
+            ensure!(!request.needs_daemon(), cause);
+            if !std::mem::replace(&mut client.has_told_of_unwritable, true) {
+                notified(Notification::Note(format!("{cause}; going on without a daemon")));
+            }
+            server::ask_without_daemon(Folder::open(client.folder.path())?, request, notified)
         })
     }
 
     /// Does the work in this process if no daemon runs.
     pub fn call_without_starting(
         &mut self,
-        request: impl Fn() -> Request,
+        request: &Request,
         notified: &mut dyn FnMut(Notification),
     ) -> Result<Value> {
-        self.retrying(|client| match client.call_running(&request(), notified)? {
-            None => server::ask_without_daemon(Folder::open(client.folder.path())?, request()),
+        self.retrying(|client| match client.call_running(request, notified)? {
+            None => server::ask_without_daemon(Folder::open(client.folder.path())?, request, notified),
             answer => Ok(answer),
         })
     }
 
+    /// For news that only a running daemon has a use for, whichever process that is by now.
+    pub fn tell(&mut self, request: &Request, notified: &mut dyn FnMut(Notification)) {
+        self.retrying(|client| client.call_running(request, notified).map(Some)).ok();
+    }
+
     /// Returns once the process is gone. `None` if there was none.
-    pub fn stop(&mut self) -> Result<Option<Daemon>> {
+    pub fn stop(&mut self, notified: &mut dyn FnMut(Notification)) -> Result<Option<Daemon>> {
         let daemon: Option<Daemon> =
-            self.retrying(|client| match client.call_running(&Request::Stop, &mut drop)? {
+            self.retrying(|client| match client.call_running(&Request::Stop, notified)? {
                 Some(daemon) => Ok(Some(serde_json::from_value(daemon)?)),
                 None => Ok(client.folder.lock()?.map(|_| None)),
             })?;
@@ -113,6 +137,9 @@ impl Client {
                 self.folder.path().display()
             );
             thread::sleep(RETRY_PAUSE);
+            if self.folder.has_left_its_path() {
+                self.folder = Folder::open(self.folder.path())?;
+            }
         }
     }
 
@@ -166,10 +193,10 @@ impl Client {
     }
 
     /// Does nothing while another process has the folder.
-    fn start_daemon(&mut self) -> Result<()> {
+    fn start_daemon(&mut self) -> Result<Start> {
         let cannot_start = || format!("cannot start the daemon of {}", self.folder.path().display());
         if self.folder.lock().with_context(cannot_start)?.is_none() {
-            return Ok(());
+            return Ok(Start::Tried);
         }
         let mut command = Command::new(daemon_executable()?);
         command.env(BE_DAEMON, self.folder.path()).current_dir("/");
@@ -180,15 +207,15 @@ impl Client {
         BufReader::new(child.stdout.take().expect("it is piped")).read_line(&mut greeting)?;
         if greeting == "\n" {
             self.connect();
-            return Ok(());
+            return Ok(Start::Tried);
         }
-        let status = child.wait()?;
-        ensure!(
-            status.success(),
-            "{}",
-            if greeting.is_empty() { cannot_start() } else { greeting.trim_end().into() }
-        );
-        Ok(())
+        let (status, complaint) = (child.wait()?, greeting.trim_end());
+        match status.code() {
+            Some(0) => Ok(Start::Tried),
+            Some(CANNOT_WRITE) => Ok(Start::Unwritable(complaint.into())),
+            _ if status.signal().is_some() => bail!(LostConnection(self.folder.log())),
+            _ => bail!(if complaint.is_empty() { cannot_start() } else { complaint.into() }),
+        }
     }
 }
 
@@ -228,7 +255,7 @@ pub fn run_if_spawned_as_daemon() {
     if let Err(error) = &result {
         writeln!(io::stdout(), "{error:#}").ok();
     }
-    process::exit(result.is_err().into())
+    process::exit(result.map_or_else(|error| if error.is::<Unwritable>() { CANNOT_WRITE } else { 1 }, |()| 0))
 }
 
 /// `thindb-ld` starts the `thindb` beside it, so that both mean the same daemon.

@@ -25,7 +25,7 @@ use crate::subject::Subject;
 const BATCH: usize = 256;
 const SOURCES: &str = "source positions";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Question {
     /// The result is an [`OdrAnswer`].

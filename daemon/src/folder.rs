@@ -1,15 +1,14 @@
 //! The `.thindb` folder: where it is, and what is in it.
 
+mod moves;
 mod place;
 mod trust;
 
-use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use anyhow::{Context, Result, ensure};
 use thindb_db::LinkId;
@@ -26,6 +25,22 @@ const LOCK: &str = "lock";
 pub struct Folder {
     path: PathBuf,
     handle: File,
+}
+
+/// The context of an error that keeps a daemon from running, but no single request from being handled.
+#[derive(Debug)]
+pub(crate) struct Unwritable(PathBuf);
+
+impl Unwritable {
+    pub fn of(folder: &Folder) -> Self {
+        Self(folder.path.clone())
+    }
+}
+
+impl fmt::Display for Unwritable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "cannot write in {}", self.0.display())
+    }
 }
 
 impl Folder {
@@ -57,8 +72,9 @@ impl Folder {
         DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(cannot_create)?;
         let folder = Self::open(path)?;
         let ignore = folder.path.join(".gitignore");
-        if ignore.symlink_metadata().is_err() {
-            fs::write(ignore, "*\n").with_context(cannot_create)?;
+        // A full disk leaves it empty.
+        if !ignore.metadata().is_ok_and(|file| file.len() > 0) {
+            fs::write(ignore, "*\n").ok();
         }
         Ok(folder)
     }
@@ -66,7 +82,9 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
         let handle = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         let folder = Self { path: std::path::absolute(path)?, handle };
-        folder.check_owner_and_contents().map(|()| folder)
+        folder.check_owner_and_contents()?;
+        folder.part_from_original();
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {
@@ -74,25 +92,20 @@ impl Folder {
     }
 
     pub fn is_removed(&self) -> bool {
-        self.handle.metadata().is_ok_and(|folder| folder.nlink() == 0) || !self.database().exists()
+        self.has_left_its_path() || !self.database().exists()
+    }
+
+    /// Whether it has been deleted or moved. Another folder may be there by now.
+    pub fn has_left_its_path(&self) -> bool {
+        !is_at(&self.handle, &self.path)
     }
 
     pub(crate) fn database(&self) -> PathBuf {
         self.path.join(DATABASE)
     }
 
-    /// Notes where the folder is. Returns the build folder that it was in, if it has been moved or copied since.
-    pub(crate) fn take_former_root(&self) -> io::Result<Option<PathBuf>> {
-        let (record, here) = (self.path.join("location"), self.path.canonicalize()?);
-        let former = fs::read(&record).ok().map(|path| PathBuf::from(OsString::from_vec(path)));
-        if former.as_ref() == Some(&here) {
-            return Ok(None);
-        }
-        fs::remove_file(&record).ok();
-        fs::write(record, here.as_os_str().as_bytes())?;
-        Ok(former
-            .and_then(|former| Some(former.parent()?.to_owned()))
-            .filter(|root| here.parent() != Some(root)))
+    pub(crate) fn commands(&self) -> PathBuf {
+        self.path.join("commands")
     }
 
     pub(crate) fn log(&self) -> PathBuf {
@@ -111,7 +124,10 @@ impl Folder {
 
     /// Only the process that holds the returned file may use the database. `None` if another does.
     pub(crate) fn lock(&self) -> io::Result<Option<File>> {
-        let lock = File::options().create(true).append(true).open(self.path.join(LOCK))?;
+        let path = self.path.join(LOCK);
+        // Where no lock can be created, no daemon can run, and the folder itself will do.
+        let lock = File::options().create(true).append(true).open(&path);
+        let lock = lock.or_else(|_| File::open(&path)).or_else(|_| File::open(&self.path))?;
         match lock.try_lock() {
             Ok(()) => {
                 self.discard_journal();
@@ -124,8 +140,11 @@ impl Folder {
 
     /// False once the folder has been removed, moved or emptied.
     pub(crate) fn still_holds(&self, lock: &File) -> bool {
-        let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
-        self.path.join(LOCK).metadata().map(identity).ok() == lock.metadata().map(identity).ok()
-            && !self.is_removed()
+        is_at(lock, &self.path.join(LOCK)) && !self.is_removed()
     }
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    path.metadata().map(identity).ok() == file.metadata().map(identity).ok()
 }

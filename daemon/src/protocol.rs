@@ -24,7 +24,7 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "method", content = "params", rename_all = "kebab-case")]
 pub enum Request {
     /// The result is the [`Version`].
@@ -100,6 +100,13 @@ pub enum Request {
     Stop,
 }
 
+impl Request {
+    /// Whether it is about a process that stays.
+    pub(crate) fn needs_daemon(&self) -> bool {
+        matches!(self, Self::Start | Self::Subscribe | Self::Watch { .. } | Self::Revision { .. })
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Version {
     pub protocol: u32,
@@ -129,7 +136,7 @@ pub struct Context {
     pub short_names: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Question {
     WhyImported { symbol: String, into: Option<String> },

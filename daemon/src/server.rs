@@ -10,7 +10,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
@@ -20,14 +20,17 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 pub use self::connection::Outbox;
-pub use self::relay::{notify_client, progress};
+pub use self::relay::{note, notify_client, progress};
 use self::watcher::Watcher;
 use crate::client::build_id;
-use crate::protocol::{COULD_NOT_ANSWER, Daemon, Envelope, Outcome, Request, SUPERSEDED};
+use crate::folder::Unwritable;
+use crate::protocol::{COULD_NOT_ANSWER, Daemon, Envelope, Notification, Outcome, Request, SUPERSEDED};
 use crate::workspace::Workspace;
 use crate::{Folder, inputs};
 
 const DEFAULT_IDLE_TIME: Duration = Duration::from_secs(60 * 60);
+/// A link leaves memory once it has been unused for this part of the idle time.
+const UNLOAD_DIVISOR: u32 = 4;
 /// How often the daemon checks that its folder and the watched ones are still there.
 const TICK: Duration = Duration::from_millis(250);
 /// File events are handled once they pause for this long, or have gone on for the longer time.
@@ -44,16 +47,16 @@ pub enum Launch {
 enum Event {
     Connected,
     Disconnected,
-    /// The request is an error if it could not be understood.
-    Call(Envelope, Result<Request, Outcome>, Outbox),
+    /// The request is an error if it could not be understood. Dropping the sender lets the next one in.
+    Call(Envelope, Result<Request, Outcome>, Outbox, Sender<()>),
     Files(notify::Result<notify::Event>),
+    Rescan,
     Signal,
 }
 
 /// Serves until it is time to exit, and then ends the process. Returns if another daemon has the folder.
 pub fn run(folder: Folder, launch: Launch) -> Result<()> {
-    let cannot_write = format!("cannot write in {}", folder.path().display());
-    let Some(lock) = folder.lock().context(cannot_write.clone())? else { return Ok(()) };
+    let Some(lock) = folder.lock().context(Unwritable::of(&folder))? else { return Ok(()) };
     inputs::hold_many_files();
     let idle_time = match env::var("THINDB_IDLE_SECONDS") {
         Ok(seconds) => {
@@ -62,7 +65,7 @@ pub fn run(folder: Folder, launch: Launch) -> Result<()> {
         Err(_) => DEFAULT_IDLE_TIME,
     };
     if launch == Launch::Background {
-        rustix::stdio::dup2_stderr(File::create(folder.log()).context(cannot_write.clone())?)?;
+        rustix::stdio::dup2_stderr(File::create(folder.log()).context(Unwritable::of(&folder))?)?;
     }
     relay::start_logging();
     let build = build_id()?;
@@ -70,7 +73,7 @@ pub fn run(folder: Folder, launch: Launch) -> Result<()> {
 
     let socket = workspace.shared.folder.socket();
     fs::remove_file(&socket).ok();
-    let listener = UnixListener::bind(&socket).context(cannot_write)?;
+    let listener = UnixListener::bind(&socket).context(Unwritable::of(&workspace.shared.folder))?;
     fs::set_permissions(&socket, Permissions::from_mode(0o600))?;
     let (sender, events) = mpsc::channel();
     let watcher = Watcher::new(sender.clone());
@@ -86,11 +89,20 @@ pub fn run(folder: Folder, launch: Launch) -> Result<()> {
 }
 
 /// Handles one request in this process. `None` if a daemon has the folder.
-pub fn ask_without_daemon(folder: Folder, request: Request) -> Result<Option<serde_json::Value>> {
-    let Some(_lock) = folder.lock()? else { return Ok(None) };
-    let mut workspace = Workspace::open(folder, &build_id()?, None)?;
-    let answer = workspace.handle(request, None);
-    workspace.save();
+pub fn ask_without_daemon(
+    folder: Folder,
+    request: &Request,
+    notified: &mut dyn FnMut(Notification),
+) -> Result<Option<serde_json::Value>> {
+    let Some(lock) = folder.lock()? else { return Ok(None) };
+    let answer = Workspace::open(folder, &build_id()?, None).and_then(|mut workspace| {
+        let answer = workspace.handle(request.clone(), None);
+        workspace.save();
+        answer
+    });
+    // Printing can block.
+    drop(lock);
+    relay::take_notes().into_iter().for_each(notified);
     answer.map(Some)
 }
 
@@ -119,8 +131,9 @@ impl Server {
                     self.connections -= 1;
                     self.last_request = Instant::now();
                 }
-                Ok(Event::Call(envelope, request, outbox)) => self.call(envelope, request, &outbox),
+                Ok(Event::Call(envelope, request, outbox, _turn)) => self.call(envelope, request, &outbox),
                 Ok(Event::Files(event)) => has_changes = self.watcher.is_relevant(event),
+                Ok(Event::Rescan) => has_changes = true,
                 Ok(Event::Signal) => self.stop(),
                 Err(_) => {}
             }
@@ -131,12 +144,17 @@ impl Server {
                 if self.connections == 0 && now - self.last_request >= idle_time {
                     self.stop();
                 }
-                has_changes |= self.watcher.renew();
+                if self.guarded(|it| it.unload_unused(idle_time / UNLOAD_DIVISOR)).unwrap_or(true) {
+                    self.watcher.set_outdated();
+                    self.tidy_up();
+                }
+                has_changes |= self.watcher.check();
             }
             if due.is_some_and(|due| now >= due) {
                 batch = None;
                 self.leave_if_homeless();
                 self.guarded(Workspace::refresh_all).ok();
+                self.watcher.pace_polling(now.elapsed());
                 self.tidy_up();
             }
             if has_changes {
@@ -185,9 +203,9 @@ impl Server {
     }
 
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Workspace) -> T) -> Result<T> {
-        panic::catch_unwind(AssertUnwindSafe(|| work(&mut self.workspace))).or_else(|_| {
-            self.workspace.unload_all()?;
-            Err(anyhow!("thindb has a bug; {} has the details", self.workspace.shared.folder.log().display()))
+        panic::catch_unwind(AssertUnwindSafe(|| work(&mut self.workspace))).map_err(|_| {
+            self.workspace.unload_all();
+            anyhow!("thindb has a bug; {} has the details", self.workspace.shared.folder.log().display())
         })
     }
 

@@ -2,33 +2,46 @@
 
 mod asking;
 mod collect;
+mod storage;
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Context as _, Result, bail};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::{Value, to_value};
-use thindb_db::{Command, LinkHeader, LinkId, Store};
+use thindb_backend::Failure;
+use thindb_db::{Command, CommandFiles, LinkHeader, LinkId, Store};
 use thindb_link::LinkError;
 
 use crate::backends::Ahead;
 use crate::link::Link;
-use crate::protocol::{Context, Daemon, LinkStatus, Linked, Notification, Request, Status, Tools, Version};
+use crate::protocol::{Context, Daemon, LinkStatus, Linked, Request, Status, Tools, Version};
 use crate::questions::names::unique_end;
 use crate::sentry::Sentry;
-use crate::server::{Outbox, notify_client};
+use crate::server::Outbox;
 use crate::units::Units;
 use crate::{Folder, indexing, insight};
+
+/// How often a question is tried, if files keep changing under it.
+const MOST_ATTEMPTS: usize = 4;
 
 pub struct Workspace {
     pub shared: Shared,
     build: String,
-    /// The links that nobody has asked about since the start.
+    command_files: CommandFiles,
+    /// The links that nobody has asked about for a while.
     stored: Vec<LinkHeader>,
     pub loaded: HashMap<LinkId, Link>,
+    last_used: HashMap<LinkId, Instant>,
+    /// The loaded links whose command files could not be written.
+    unrecorded: HashSet<LinkId>,
+    next_rewrite: Option<Instant>,
+    /// Whether a client has been told that saving fails.
+    has_told_of_unsaved: bool,
     daemon: Option<Daemon>,
     subscribers: Vec<Outbox>,
     /// Grows whenever an answer may have changed.
@@ -46,30 +59,45 @@ pub struct Shared {
 
 impl Workspace {
     pub fn open(folder: Folder, build: &str, daemon: Option<Daemon>) -> Result<Self> {
-        let open = || Store::open(&folder.database(), build).and_then(|store| Ok((store.links()?, store)));
-        let opened = open().or_else(|error| {
-            if error.is_damage() { set_aside(&folder).and_then(|()| open()) } else { Err(error) }
-        });
-        let (stored, store) =
-            opened.with_context(|| format!("cannot open {}", folder.database().display()))?;
+        let command_files = CommandFiles::new(folder.commands());
+        let (store, stored) = storage::open(&folder, build, &command_files, daemon.is_some())?;
         let sentry = daemon.is_some().then(Sentry::default);
         let shared = Shared { folder, store, units: Units::default(), ahead: Ahead::default(), sentry };
         let mut workspace = Self {
             shared,
             build: build.to_owned(),
+            command_files,
             stored,
             loaded: HashMap::new(),
+            last_used: HashMap::new(),
+            unrecorded: HashSet::new(),
+            next_rewrite: None,
+            has_told_of_unsaved: false,
             daemon,
             subscribers: Vec::new(),
             revision: 0,
         };
-        workspace.forget_if_moved()?;
+        workspace.follow_command_files();
+        workspace.forget_if_moved();
         Ok(workspace)
     }
 
     pub fn handle(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
+        // A link's client tries again by itself.
+        let is_link = matches!(request, Request::Link { .. } | Request::Report { .. });
+        for _ in 1..if is_link { 1 } else { MOST_ATTEMPTS } {
+            match self.attempt(request.clone(), outbox) {
+                Err(error) if may_pass(&error) => {}
+                result => return result,
+            }
+        }
+        self.attempt(request, outbox)
+    }
+
+    fn attempt(&mut self, request: Request, outbox: Option<&Outbox>) -> Result<Value> {
         let result = self.dispatch(request, outbox);
         self.announce();
+        self.look_after_database()?;
         result
     }
 
@@ -108,7 +136,7 @@ impl Workspace {
                 let answer = link.why_rebuilt(name, context.directory.as_path(), module.as_deref())?;
                 Ok(self.with_names_for(&context, id, to_value(answer)?))
             }
-            Request::Collect { cache_bytes } => Ok(to_value(self.collect(cache_bytes)?)?),
+            Request::Collect { cache_bytes } => Ok(to_value(self.collect(cache_bytes))?),
             Request::Index { directory, output, paths } => {
                 let indexed_paths = paths.into_iter().map(OsString::from).collect();
                 let command = Command { directory: directory.into(), arguments: Vec::new(), indexed_paths };
@@ -144,7 +172,7 @@ impl Workspace {
                     Some(_) => vec![self.find(&context)?],
                     None => self
                         .headers()
-                        .sorted_by_key(|header| -header.recency)
+                        .sorted_by_key(|header| Reverse(header.recency))
                         .map(|header| header.id)
                         .collect(),
                 };
@@ -153,9 +181,7 @@ impl Workspace {
                 Ok(to_value(Status { daemon: self.daemon.clone(), folder, links })?)
             }
             Request::Start => {
-                if let Some(latest) =
-                    self.headers().max_by_key(|header| header.recency).map(|header| header.id)
-                {
+                if let Some(latest) = self.latest().map(|header| header.id) {
                     self.current(latest)?;
                 }
                 Ok(to_value(&self.daemon)?)
@@ -163,8 +189,7 @@ impl Workspace {
             Request::Stop => {
                 // This keeps the inputs that have vanished a moment ago.
                 self.loaded.values_mut().for_each(|link| link.refresh(&self.shared));
-                self.save();
-                self.shared.store.flush()?;
+                self.save_and_wait();
                 Ok(to_value(&self.daemon)?)
             }
         }
@@ -180,20 +205,12 @@ impl Workspace {
         self.announce();
     }
 
-    pub fn save(&mut self) {
-        self.loaded.values_mut().for_each(|link| link.save(&self.shared.store));
-    }
-
-    /// After a panic, what is in memory cannot be trusted. What is stored can.
-    pub fn unload_all(&mut self) -> Result<()> {
-        self.loaded.clear();
-        self.shared.store.flush()?;
-        self.stored = self.shared.store.links()?;
-        Ok(())
-    }
-
     fn headers(&self) -> impl Iterator<Item = &LinkHeader> + Clone {
         self.stored.iter().chain(self.loaded.values().map(|link| &link.header))
+    }
+
+    fn latest(&self) -> Option<&LinkHeader> {
+        self.headers().max_by_key(|header| header.recency)
     }
 
     fn relink(
@@ -203,14 +220,21 @@ impl Workspace {
         other_lld: Option<u32>,
     ) -> Result<(&mut Link, &Shared)> {
         let output = normalized(&command.directory.join(output));
-        let recency = self.headers().map(|header| header.recency).max().unwrap_or(0) + 1;
         let known = self.headers().find(|header| header.output == output).map(|header| header.id);
-        let id = known.unwrap_or_else(|| {
-            let id = LinkId(self.headers().map(|header| header.id.0).max().unwrap_or(0) + 1);
-            let header = LinkHeader { id, output, recency, handed_over: None, other_lld };
-            self.loaded.insert(id, Link::new(header, command.clone(), &self.shared.folder));
-            id
+        let id = known.unwrap_or_else(|| LinkId(self.headers().map(|it| it.id.0).max().unwrap_or(0) + 1));
+        let latest = self.latest().map(|header| (header.id, header.recency));
+        let recency = latest.map_or(1, |(_, recency)| recency.saturating_add(1));
+        let header = LinkHeader { id, output, recency, handed_over: None, other_lld };
+        self.restore(id)?;
+        let is_repeated = self.loaded.get(&id).is_some_and(|link| {
+            latest.is_some_and(|(latest, _)| latest == id)
+                && link.header.other_lld == other_lld
+                && link.command.is_given_like(&command)
         });
+        if !is_repeated {
+            self.record(&header, &command);
+        }
+        self.loaded.entry(id).or_insert_with(|| Link::new(header, command.clone(), &self.shared.folder));
         let (link, shared) = self.load(id)?;
         link.relink(command, recency, other_lld, shared);
         Ok((link, shared))
@@ -223,38 +247,15 @@ impl Workspace {
     }
 
     fn load(&mut self, id: LinkId) -> Result<(&mut Link, &Shared)> {
-        if let Some(position) = self.stored.iter().position(|header| header.id == id) {
-            match Link::restore(self.stored[position].clone(), &self.shared) {
-                Ok(link) => {
-                    self.stored.swap_remove(position);
-                    self.loaded.insert(id, link);
-                }
-                Err(error) if error.is_damage() => self.replace_database()?,
-                Err(error) => return Err(error.into()),
-            }
-        }
+        self.restore(id)?;
         let link =
             self.loaded.get_mut(&id).context("the link was lost with the damaged database; link again")?;
+        self.last_used.insert(id, Instant::now());
         Ok((link, &self.shared))
     }
 
-    /// Carries over each link whose command can still be read. All else follows from the files.
-    fn replace_database(&mut self) -> Result<()> {
-        let Shared { folder, store, .. } = &mut self.shared;
-        for header in std::mem::take(&mut self.stored) {
-            if let Ok(command) = store.command(header.id) {
-                self.loaded.insert(header.id, Link::new(header, command, folder));
-            }
-        }
-        store.close();
-        set_aside(folder)?;
-        *store = Store::open(&folder.database(), &self.build)?;
-        self.loaded.values_mut().for_each(Link::forget_saved);
-        Ok(())
-    }
-
     fn find(&self, context: &Context) -> Result<LinkId> {
-        let Some(latest) = self.headers().max_by_key(|header| header.recency) else {
+        let Some(latest) = self.latest() else {
             bail!("no link has been recorded in {}", self.shared.folder.path().display());
         };
         let Some(name) = &context.link else { return Ok(latest.id) };
@@ -322,16 +323,10 @@ fn explain_error(error: LinkError) -> anyhow::Error {
     }
 }
 
-fn set_aside(folder: &Folder) -> Result<(), thindb_db::Error> {
-    let damaged = folder.database().with_extension("damaged");
-    fs::rename(folder.database(), &damaged)?;
-    for leftover in ["sqlite-wal", "sqlite-shm"] {
-        fs::remove_file(folder.database().with_extension(leftover)).ok();
-    }
-    let text =
-        format!("the database was damaged; it is now {}, and a new one takes its place", damaged.display());
-    notify_client(Notification::Note(text));
-    Ok(())
+/// A file that changed while it was read has been looked at again, and a damaged database has been replaced.
+fn may_pass(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Failure::Changed(_)))
+        || error.downcast_ref().is_some_and(thindb_db::Error::is_damage)
 }
 
 /// One name for an output, however a command spells it.

@@ -4,14 +4,19 @@
 //! transaction: after a crash, a link's stored decisions still follow from its stored inputs.
 
 pub mod codec;
+mod command_files;
+mod health;
+mod rows;
 mod schema;
 mod store;
+mod voucher;
 mod write;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use codec::Value;
+pub use command_files::CommandFiles;
 pub use store::Store;
 pub use write::{InputChange, LinkChanges};
 
@@ -23,7 +28,9 @@ pub enum Error {
     Newer { found: usize, known: usize },
     #[error("the database holds a damaged record")]
     Damaged,
-    #[error("database error: {0}")]
+    #[error("{0}")]
+    Unsaved(String),
+    #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -32,12 +39,37 @@ pub enum Error {
 impl Error {
     /// Whether starting afresh would help.
     pub fn is_damage(&self) -> bool {
-        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
         match self {
             Self::Damaged => true,
-            Self::Sqlite(error) => matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)),
-            Self::Newer { .. } | Self::Io(_) => false,
+            Self::Sqlite(error) => !error.sqlite_error().is_some_and(is_caused_by_the_system),
+            Self::Newer { .. } | Self::Unsaved(_) | Self::Io(_) => false,
         }
+    }
+}
+
+/// Damage takes any other shape: a table that is missing, a number where a blob was, a broken constraint.
+fn is_caused_by_the_system(error: &rusqlite::ffi::Error) -> bool {
+    use rusqlite::ErrorCode::*;
+    use rusqlite::ffi::{
+        SQLITE_IOERR_CORRUPTFS, SQLITE_IOERR_READ, SQLITE_IOERR_SHORT_READ, SQLITE_READONLY,
+    };
+    match error.extended_code.get() {
+        // The file was writable when it was opened, so its header says otherwise.
+        SQLITE_READONLY => false,
+        SQLITE_IOERR_READ | SQLITE_IOERR_SHORT_READ | SQLITE_IOERR_CORRUPTFS => false,
+        _ => matches!(
+            error.code,
+            DiskFull
+                | SystemIoFailure
+                | CannotOpen
+                | ReadOnly
+                | PermissionDenied
+                | DatabaseBusy
+                | DatabaseLocked
+                | FileLockingProtocolFailed
+                | OutOfMemory
+                | TooBig
+        ),
     }
 }
 
@@ -63,4 +95,12 @@ pub struct Command {
     pub arguments: Vec<OsString>,
     /// What `thindb index` made the arguments from. Empty for a link line.
     pub indexed_paths: Vec<OsString>,
+}
+
+impl Command {
+    /// Whether the user gave both in the same words. The arguments of an indexed link follow from its files.
+    pub fn is_given_like(&self, other: &Self) -> bool {
+        (&self.directory, &self.indexed_paths) == (&other.directory, &other.indexed_paths)
+            && (!self.indexed_paths.is_empty() || self.arguments == other.arguments)
+    }
 }

@@ -1,16 +1,55 @@
 //! Opens a database and brings its schema up to date.
 
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use rusqlite::Connection;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
 
 use crate::Error;
 
 /// Changes nothing in a database that is newer than `migrations`.
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, Error> {
-    let mut connection = Connection::open(path)?;
+    if path.exists() {
+        // Even a connection that only reads would fold the log into the database.
+        version(&open_untouched(path)?, migrations)?;
+    }
+    // SQLite would settle for reading.
+    File::options().write(true).create(true).truncate(false).mode(0o644).open(path)?;
+    migrate(Connection::open(path)?, migrations)
+}
+
+/// `None` unless the database is up to date.
+pub fn open_read_only(path: &Path, migrations: &[&str]) -> Result<Option<Connection>, Error> {
+    let Some(connection) = path.exists().then(|| open_untouched(path)).transpose()? else { return Ok(None) };
+    Ok((version(&connection, migrations)? == migrations.len()).then_some(connection))
+}
+
+/// Writes no file, so it works on a full or read-only disk. Nobody else may have the database open.
+fn open_untouched(path: &Path) -> Result<Connection, Error> {
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    // An immutable database ignores its log. An exclusive connection keeps the log's index in memory.
+    let mode = if Path::new(&log).exists() { "vfs=unix-none" } else { "immutable=1" };
+    let uri = format!("file:{}?{mode}", percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC));
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(uri, flags)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    Ok(connection)
+}
+
+fn version(connection: &Connection, migrations: &[&str]) -> Result<usize, Error> {
     let found = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    let pending = migrations.get(found..).ok_or(Error::Newer { found, known: migrations.len() })?;
+    if found <= migrations.len() { Ok(found) } else { Err(Error::Newer { found, known: migrations.len() }) }
+}
+
+pub fn migrate(mut connection: Connection, migrations: &[&str]) -> Result<Connection, Error> {
+    let found = version(&connection, migrations)?;
+    let pending = &migrations[found..];
     if found == 0 {
         // Nothing can be lost from an empty database, and syncing it would slow down the first link.
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA page_size = 16384")?;
@@ -23,6 +62,8 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, Error> {
         transaction.commit()?;
     }
     connection.pragma_update(None, "synchronous", "NORMAL")?;
+    // One save takes more statements than the default.
+    connection.set_prepared_statement_cache_capacity(32);
     Ok(connection)
 }
 

@@ -12,12 +12,15 @@ use thindb_link::{Digest, Unit};
 use thindb_migrations::MIGRATIONS;
 
 use crate::codec::{decode, decode_compressed, split_list};
+use crate::health::Health;
+use crate::voucher::{RowSum, Voucher, label};
 use crate::write::{Job, LinkChanges, Writer};
 use crate::{Command, Error, LinkHeader, LinkId, Value, schema};
 
 pub struct Store {
     reader: Connection,
     writer: Writer,
+    health: Arc<Health>,
     build: String,
     is_empty: Cell<bool>,
 }
@@ -25,10 +28,43 @@ pub struct Store {
 impl Store {
     /// `build` names this build of thindb. Results that another one derived count as missing.
     pub fn open(path: &Path, build: &str) -> Result<Self, Error> {
-        let writer = Writer::start(schema::open(path, MIGRATIONS)?, build.to_owned());
-        let reader = Connection::open(path)?;
-        let is_empty = !reader.prepare("SELECT 1 FROM links")?.exists([])?;
-        Ok(Self { reader, writer, build: build.to_owned(), is_empty: Cell::new(is_empty) })
+        let writing = schema::open(path, MIGRATIONS)?;
+        let mut store = Self::reading(Connection::open(path)?, build)?;
+        store.writer = Writer::start(writing, build.to_owned(), store.health.clone());
+        Ok(store)
+    }
+
+    /// Drops whatever is saved. A database that needs a migration counts as empty.
+    pub fn open_read_only(path: &Path, build: &str) -> Result<Self, Error> {
+        match schema::open_read_only(path, MIGRATIONS)? {
+            Some(reader) => Self::reading(reader, build),
+            None => Self::empty(build),
+        }
+    }
+
+    /// It has no file, and drops whatever is saved.
+    pub fn empty(build: &str) -> Result<Self, Error> {
+        Self::reading(schema::migrate(Connection::open_in_memory()?, MIGRATIONS)?, build)
+    }
+
+    fn reading(reader: Connection, build: &str) -> Result<Self, Error> {
+        let is_empty = Cell::new(!reader.prepare("SELECT 1 FROM links")?.exists([])?);
+        Ok(Self {
+            reader,
+            writer: Writer::default(),
+            health: Arc::default(),
+            build: build.to_owned(),
+            is_empty,
+        })
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        !self.writer.is_running()
+    }
+
+    /// Whether any read or write has met damage.
+    pub fn is_damaged(&self) -> bool {
+        self.health.is_damaged()
     }
 
     pub fn save(&self, changes: LinkChanges) {
@@ -65,14 +101,20 @@ impl Store {
         self.writer.send(Job::Compact);
     }
 
-    /// Waits for all queued writes. Returns the first error since the last call.
+    /// Waits for all queued writes, and then tells whether [all is saved](Self::all_saved).
     pub fn flush(&self) -> Result<(), Error> {
         let (sender, receiver) = mpsc::channel();
         self.writer.send(Job::Flush(sender));
-        receiver.recv().expect("the writing thread answers")
+        receiver.recv().ok();
+        self.all_saved()
     }
 
-    /// Finishes the queue, and leaves a database without a log. Nothing may be saved afterwards.
+    /// An error while some link [needs a rewrite](Self::needs_rewrite).
+    pub fn all_saved(&self) -> Result<(), Error> {
+        self.health.all_saved()
+    }
+
+    /// Finishes the queue, and leaves a database without a log. Nothing can be read or saved afterwards.
     pub fn close(&mut self) {
         // The last connection to close folds the log into the database.
         if let Ok(placeholder) = Connection::open_in_memory() {
@@ -83,7 +125,7 @@ impl Store {
 
     /// Whether a write of this link has failed, so that the next one has to hold all of it.
     pub fn needs_rewrite(&self, link: LinkId) -> bool {
-        self.writer.has_failed(link)
+        self.health.is_unsaved(link)
     }
 
     pub fn links(&self) -> Result<Vec<LinkHeader>, Error> {
@@ -102,18 +144,25 @@ impl Store {
         statement.query_and_then([], header)?.collect()
     }
 
-    pub fn command(&self, link: LinkId) -> Result<Command, Error> {
-        let mut statement =
-            self.reader.prepare("SELECT directory, arguments, indexed_paths FROM commands WHERE link = ?")?;
+    /// `None` if there is no such link.
+    pub fn command(&self, link: LinkId) -> Result<Option<Command>, Error> {
+        let query = "SELECT directory, arguments, indexed_paths FROM links LEFT JOIN commands ON link = id \
+                     WHERE id = ?";
         let command = |row: &Row<'_>| {
             let (arguments, indexed_paths) = (split_list(blob(row, 1)?), split_list(blob(row, 2)?));
             Ok(Command { directory: path(blob(row, 0)?), arguments, indexed_paths })
         };
-        statement.query_and_then([link.0], command)?.next().ok_or(Error::Damaged)?
+        self.health
+            .check(|| self.reader.prepare(query)?.query_and_then([link.0], command)?.next().transpose())
     }
 
     pub fn inputs<T: DeserializeOwned + Send>(&self, link: LinkId) -> Result<Vec<(PathBuf, T)>, Error> {
-        self.many("SELECT value, path FROM inputs WHERE link = ?", [link.0], |row| Ok(path(blob(row, 1)?)))
+        let mut sum = RowSum::default();
+        let inputs = self.many("SELECT value, path FROM inputs WHERE link = ?", [link.0], |row| {
+            sum.toggle(blob(row, 1)?, blob(row, 0)?);
+            Ok(path(blob(row, 1)?))
+        })?;
+        self.ensure(self.voucher(link)?.is_none_or(|voucher| voucher.inputs == sum)).map(|()| inputs)
     }
 
     /// What the latest link that uses `path` knows about it.
@@ -133,14 +182,23 @@ impl Store {
     }
 
     pub fn unit(&self, digest: Digest) -> Result<Option<Unit>, Error> {
-        self.one("SELECT value FROM units WHERE digest = ?", [digest.0.to_le_bytes()])
+        let unit: Option<Unit> =
+            self.one("SELECT value FROM units WHERE digest = ?", [digest.0.to_le_bytes()])?;
+        self.ensure(unit.as_ref().is_none_or(|unit| unit.digest == digest)).map(|()| unit)
     }
 
     /// By module id. Empty unless they follow from the stored inputs.
     pub fn decisions<T: DeserializeOwned + Send>(&self, link: LinkId) -> Result<Vec<(u32, T)>, Error> {
-        let query = "SELECT decisions.value, module FROM decisions JOIN links ON link = id \
-                     WHERE link = ? AND decided_by = ?";
-        self.many(query, params![link.0, self.build], |row| Ok(row.get(1)?))
+        let Some(voucher) = self.voucher(link)?.filter(|voucher| voucher.build == self.build) else {
+            return Ok(Vec::new());
+        };
+        let mut sum = RowSum::default();
+        let decisions = self.many("SELECT value, module FROM decisions WHERE link = ?", [link.0], |row| {
+            let module: u32 = row.get(1)?;
+            sum.toggle(&module.to_le_bytes(), blob(row, 0)?);
+            Ok(module)
+        })?;
+        self.ensure(voucher.decisions == sum).map(|()| decisions)
     }
 
     /// A damaged record counts as missing.
@@ -159,11 +217,11 @@ impl Store {
             .ok()?
     }
 
-    /// The latest first. A damaged record counts as missing.
+    /// The latest first.
     pub fn history<T: DeserializeOwned>(&self, link: LinkId) -> Result<Vec<T>, Error> {
-        let mut statement =
-            self.reader.prepare("SELECT value FROM history WHERE link = ? ORDER BY number DESC")?;
-        Ok(statement.query_and_then([link.0], |row| decode(blob(row, 0)?))?.flatten().collect())
+        let query = "SELECT value FROM history WHERE link = ? ORDER BY number DESC";
+        let entry = |row: &Row<'_>| decode(blob(row, 0)?);
+        self.health.check(|| self.reader.prepare(query)?.query_and_then([link.0], entry)?.collect())
     }
 
     /// One result for each digest, in order. A damaged extract counts as missing.
@@ -172,25 +230,41 @@ impl Store {
         kind: &str,
         digests: &[Digest],
     ) -> Result<Vec<Option<T>>, Error> {
-        let mut statement = self
-            .reader
-            .prepare_cached("SELECT value FROM extracts WHERE digest = ? AND kind = ? AND build = ?")?;
-        let mut extracts: Vec<Option<T>> = digests.iter().map(|_| None).collect();
-        rayon::in_place_scope(|scope| {
-            for (digest, extract) in digests.iter().zip(&mut extracts) {
-                let key = params![digest.0.to_le_bytes(), kind, self.build];
-                if let Some(value) = statement.query_row(key, |row| row.get::<_, Vec<u8>>(0)).optional()? {
-                    scope.spawn(move |_| *extract = decode_compressed(&value).ok());
+        let query = "SELECT value FROM extracts WHERE digest = ? AND kind = ? AND build = ?";
+        let (health, mut extracts) = (&*self.health, digests.iter().map(|_| None).collect::<Vec<_>>());
+        let read = health.check(|| {
+            let mut statement = self.reader.prepare_cached(query)?;
+            rayon::in_place_scope(|scope| {
+                for (&digest, extract) in digests.iter().zip(&mut extracts) {
+                    let key = params![digest.0.to_le_bytes(), kind, self.build];
+                    if let Some(value) =
+                        statement.query_row(key, |row| row.get::<_, Vec<u8>>(0)).optional()?
+                    {
+                        let decode = move || {
+                            decode_compressed(value.strip_prefix(&label(digest, kind)).ok_or(Error::Damaged)?)
+                        };
+                        scope.spawn(move |_| *extract = health.check(decode).ok());
+                    }
                 }
-            }
-            Ok::<_, Error>(())
-        })?;
-        Ok(extracts)
+                Ok(())
+            })
+        });
+        read.or_else(|error| if error.is_damage() { Ok(()) } else { Err(error) }).map(|()| extracts)
+    }
+
+    fn voucher(&self, link: LinkId) -> Result<Option<Voucher>, Error> {
+        self.health.check(|| Ok(Voucher::load(&self.reader, link.0)?))
+    }
+
+    fn ensure(&self, is_sound: bool) -> Result<(), Error> {
+        self.health.check(|| is_sound.then_some(()).ok_or(Error::Damaged))
     }
 
     fn one<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Option<T>, Error> {
-        let mut statement = self.reader.prepare_cached(query)?;
-        statement.query_and_then(parameters, |row| decode(blob(row, 0)?))?.next().transpose()
+        self.health.check(|| {
+            let mut statement = self.reader.prepare_cached(query)?;
+            statement.query_and_then(parameters, |row| decode(blob(row, 0)?))?.next().transpose()
+        })
     }
 
     /// Decodes the first column on other threads while it reads on. The rows come in no order.
@@ -198,17 +272,17 @@ impl Store {
         &self,
         query: &str,
         parameters: impl Params,
-        key: impl Fn(&Row<'_>) -> Result<K, Error>,
+        mut key: impl FnMut(&Row<'_>) -> Result<K, Error>,
     ) -> Result<Vec<(K, T)>, Error> {
         const BATCH_BYTES: usize = 1 << 18;
-        let mut statement = self.reader.prepare(query)?;
-        let mut rows = statement.query(parameters)?;
         let decoded = Mutex::new(Vec::new());
         let decode_batch = |batch: Vec<(K, Vec<u8>)>| {
             let values: Vec<_> = batch.into_iter().map(|(key, value)| Ok((key, decode(&value)?))).collect();
             decoded.lock().expect("decoding does not panic").extend(values);
         };
-        rayon::in_place_scope(|scope| {
+        let read = rayon::in_place_scope(|scope| {
+            let mut statement = self.reader.prepare(query)?;
+            let mut rows = statement.query(parameters)?;
             let (mut batch, mut size) = (Vec::new(), 0);
             while let Some(row) = rows.next()? {
                 let value = blob(row, 0)?;
@@ -222,8 +296,9 @@ impl Store {
             }
             decode_batch(batch);
             Ok::<_, Error>(())
-        })?;
-        decoded.into_inner().expect("decoding does not panic").into_iter().collect()
+        });
+        let decoded = decoded.into_inner().expect("decoding does not panic");
+        self.health.check(|| read.and_then(|()| decoded.into_iter().collect()))
     }
 }
 

@@ -1,16 +1,20 @@
 //! The thread that writes.
 
-use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use rusqlite::{Connection, Transaction, params};
 use thindb_link::{Digest, Unit};
 
 use crate::codec::{compress, join_list};
+use crate::health::Health;
+use crate::rows::Rows;
+use crate::voucher::{Voucher, label};
 use crate::{Command, Error, LinkHeader, LinkId, Value};
+
+const EMPTY_THE_LOG: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
 
 /// What has happened to one link since it was last saved.
 pub struct LinkChanges {
@@ -38,41 +42,30 @@ pub enum Job {
     History(LinkId, Box<dyn Value>, u32),
     Forget(LinkId),
     Compact,
-    Flush(mpsc::Sender<Result<(), Error>>),
+    Flush(mpsc::Sender<()>),
 }
 
-/// The links with a failed write. Later changes to them would build on rows that are not there.
-#[derive(Clone, Default)]
-struct Failures(Arc<Mutex<HashSet<LinkId>>>);
-
-impl Failures {
-    fn links(&self) -> MutexGuard<'_, HashSet<LinkId>> {
-        self.0.lock().expect("nothing panics under this lock")
-    }
-}
-
-/// Dropping it waits for the queue, and closes the database.
+/// Dropping it waits for the queue, and closes the database. Unless it has been started, it drops every job.
+#[derive(Default)]
 pub struct Writer {
     running: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
-    failures: Failures,
 }
 
 impl Writer {
-    pub fn start(connection: Connection, build: String) -> Self {
+    pub fn start(connection: Connection, build: String, health: Arc<Health>) -> Self {
         let (sender, jobs) = mpsc::channel();
-        let failures = Failures::default();
-        let shared = failures.clone();
-        let thread = std::thread::spawn(move || run(connection, &build, jobs, &shared));
-        Self { running: Some((sender, thread)), failures }
+        let thread = std::thread::spawn(move || run(connection, &build, jobs, &health));
+        Self { running: Some((sender, thread)) }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
     }
 
     pub fn send(&self, job: Job) {
-        let (sender, _) = self.running.as_ref().expect("nothing is saved after the end");
-        sender.send(job).expect("the writing thread outlives its queue");
-    }
-
-    pub fn has_failed(&self, link: LinkId) -> bool {
-        self.failures.links().contains(&link)
+        if let Some((sender, _)) = &self.running {
+            sender.send(job).expect("the writing thread outlives its queue");
+        }
     }
 
     pub fn finish(&mut self) {
@@ -89,21 +82,14 @@ impl Drop for Writer {
     }
 }
 
-fn run(mut connection: Connection, build: &str, jobs: mpsc::Receiver<Job>, failures: &Failures) {
-    let mut first_error = None;
+fn run(mut connection: Connection, build: &str, jobs: mpsc::Receiver<Job>, health: &Health) {
     for job in jobs {
-        let result = match job {
-            Job::Link(changes) if !changes.is_complete && failures.links().contains(&changes.header.id) => {
-                continue;
-            }
+        let result = health.check(|| match job {
+            Job::Link(changes) if !changes.is_complete && health.is_unsaved(changes.header.id) => Ok(()),
             Job::Link(changes) => {
                 let result =
                     in_transaction(&mut connection, |transaction| write_link(transaction, build, &changes));
-                if result.is_ok() {
-                    failures.links().remove(&changes.header.id)
-                } else {
-                    failures.links().insert(changes.header.id)
-                };
+                health.set_unsaved(changes.header.id, result.as_ref().err());
                 result
             }
             Job::Extracts(kind, extracts) => in_transaction(&mut connection, |transaction| {
@@ -111,22 +97,26 @@ fn run(mut connection: Connection, build: &str, jobs: mpsc::Receiver<Job>, failu
             }),
             Job::Build(link, value, patched, key_parts) => in_transaction(&mut connection, |transaction| {
                 write_build(transaction, link, &*value, patched, &key_parts)
-            }),
+            })
+            .inspect_err(|error| health.set_unsaved(link, Some(error))),
             Job::History(link, entry, most) => {
                 in_transaction(&mut connection, |transaction| write_history(transaction, link, &*entry, most))
             }
-            Job::Forget(link) => in_transaction(&mut connection, |transaction| forget(transaction, link)),
-            Job::Compact => {
-                connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").map_err(Error::from)
+            Job::Forget(link) => {
+                let result = in_transaction(&mut connection, |transaction| forget(transaction, link));
+                health.set_unsaved(link, result.as_ref().err());
+                result
             }
+            Job::Compact => Ok(connection.execute_batch(&format!("VACUUM; {EMPTY_THE_LOG}"))?),
             Job::Flush(done) => {
-                done.send(first_error.take().map_or(Ok(()), Err)).ok();
-                continue;
+                done.send(()).ok();
+                Ok(())
             }
-        };
+        });
         if let Err(error) = result {
             tracing::warn!(%error, "could not save");
-            first_error.get_or_insert(error);
+            // The log would keep whatever the failed write has taken of a full disk.
+            connection.execute_batch(EMPTY_THE_LOG).ok();
         }
     }
 }
@@ -143,16 +133,6 @@ fn in_transaction(
 
 fn write_link(transaction: &Transaction<'_>, build: &str, changes: &LinkChanges) -> rusqlite::Result<()> {
     let LinkHeader { id: LinkId(link), ref output, recency, ref handed_over, other_lld } = changes.header;
-    let mut header = transaction.prepare_cached("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)")?;
-    let decided_by = changes.is_decided.then_some(build);
-    header.execute(params![
-        link,
-        output.as_os_str().as_bytes(),
-        recency,
-        decided_by,
-        handed_over,
-        other_lld
-    ])?;
     if let Some(Command { directory, arguments, indexed_paths }) = &changes.command {
         let row =
             params![link, directory.as_os_str().as_bytes(), join_list(arguments), join_list(indexed_paths)];
@@ -166,8 +146,14 @@ fn write_link(transaction: &Transaction<'_>, build: &str, changes: &LinkChanges)
         transaction.execute("DELETE FROM inputs WHERE link = ?", [link])?;
         transaction.execute("DELETE FROM decisions WHERE link = ?", [link])?;
     }
+    let earlier =
+        if changes.is_complete { Some(Voucher::default()) } else { Voucher::load(transaction, link)? };
+    let (is_vouched, mut voucher) = (earlier.is_some(), earlier.unwrap_or_default());
+    let mut inputs = Rows::of(transaction, "inputs", "path", link)?;
     for (path, input) in &changes.inputs {
-        write_input(transaction, link, path.as_os_str().as_bytes(), input.as_ref(), &mut released)?;
+        let path = path.as_os_str().as_bytes();
+        inputs.set_summed(path, path, input.as_ref().map(|input| &*input.value), &mut voucher.inputs)?;
+        hold_units(transaction, link, path, input.as_ref().map_or(&[], |input| &input.units), &mut released)?;
     }
     for table in ["units", "extracts"] {
         let mut delete = transaction.prepare_cached(&format!(
@@ -176,15 +162,23 @@ fn write_link(transaction: &Transaction<'_>, build: &str, changes: &LinkChanges)
         released.iter().try_for_each(|digest| delete.execute([digest]).map(drop))?;
     }
 
-    let rows = changes.decisions.iter().map(|(module, decided)| (i64::from(*module), decided));
-    write_by_module(transaction, "decisions", link, rows)
+    let mut decisions = Rows::of(transaction, "decisions", "module", link)?;
+    for (module, decided) in &changes.decisions {
+        decisions.set_summed(module, &module.to_le_bytes(), decided.as_deref(), &mut voucher.decisions)?;
+    }
+
+    voucher.build = if changes.is_decided { build.to_owned() } else { String::new() };
+    let (output, voucher) = (output.as_os_str().as_bytes(), is_vouched.then(|| voucher.to_string()));
+    let mut header = transaction.prepare_cached("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?)")?;
+    header.execute(params![link, output, recency, voucher, handed_over, other_lld]).map(drop)
 }
 
-fn write_input(
+/// Makes `units` those of one input, and adds the digests of its earlier ones to `released`.
+fn hold_units(
     transaction: &Transaction<'_>,
     link: i64,
     path: &[u8],
-    input: Option<&InputChange>,
+    units: &[Arc<Unit>],
     released: &mut Vec<Vec<u8>>,
 ) -> rusqlite::Result<()> {
     let mut release =
@@ -192,17 +186,10 @@ fn write_input(
     for digest in release.query_map(params![link, path], |row| row.get(0))? {
         released.push(digest?);
     }
-    let Some(input) = input else {
-        let mut delete = transaction.prepare_cached("DELETE FROM inputs WHERE link = ? AND path = ?")?;
-        return delete.execute(params![link, path]).map(drop);
-    };
-    let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO inputs VALUES (?, ?, ?)")?;
-    insert.execute(params![link, path, input.value.encode()])?;
-
     let mut hold = transaction.prepare_cached("INSERT OR IGNORE INTO input_units VALUES (?, ?, ?)")?;
     let mut is_stored = transaction.prepare_cached("SELECT 1 FROM units WHERE digest = ?")?;
     let mut store = transaction.prepare_cached("INSERT INTO units VALUES (?, ?)")?;
-    for unit in &input.units {
+    for unit in units {
         let digest = unit.digest.0.to_le_bytes();
         hold.execute(params![link, path, digest])?;
         if !is_stored.exists([digest])? {
@@ -224,26 +211,9 @@ fn write_build(
         build.encode(),
         patched
     ])?;
-    let rows = key_parts.iter().map(|(module, parts)| (module.cast_signed(), parts));
-    write_by_module(transaction, "key_parts", link, rows)
-}
-
-/// `None` deletes.
-fn write_by_module<'a>(
-    transaction: &Transaction<'_>,
-    table: &str,
-    link: i64,
-    rows: impl Iterator<Item = (i64, &'a Option<Box<dyn Value>>)>,
-) -> rusqlite::Result<()> {
-    let mut insert =
-        transaction.prepare_cached(&format!("INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)"))?;
-    let mut delete =
-        transaction.prepare_cached(&format!("DELETE FROM {table} WHERE link = ? AND module = ?"))?;
-    for (module, value) in rows {
-        match value {
-            Some(value) => insert.execute(params![link, module, value.encode()])?,
-            None => delete.execute(params![link, module])?,
-        };
+    let mut rows = Rows::of(transaction, "key_parts", "module", link)?;
+    for (module, parts) in key_parts {
+        rows.set(module.cast_signed(), parts.as_deref().map(Value::encode).as_deref())?;
     }
     Ok(())
 }
@@ -282,7 +252,8 @@ fn write_extracts(
 ) -> rusqlite::Result<()> {
     let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO extracts VALUES (?, ?, ?, ?)")?;
     for (digest, extract) in extracts {
-        insert.execute(params![digest.0.to_le_bytes(), kind, build, compress(&extract.encode())])?;
+        let value = [&label(*digest, kind)[..], &compress(&extract.encode())].concat();
+        insert.execute(params![digest.0.to_le_bytes(), kind, build, value])?;
     }
     Ok(())
 }

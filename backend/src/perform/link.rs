@@ -57,6 +57,7 @@ pub fn run(
     let mut lld = runner.toolchain.lld.as_lld();
     pass_arguments(&mut lld, &arguments, &scratch.join("arguments"))?;
     let Exit { status, stderr, .. } = stop.run(lld.current_dir(runner.plan.directory.as_path()))?;
+    Failure::check_space("lld", status, &stderr)?;
     performed.diagnostics.extend(names::restore(runner, &stderr));
     match status.code() {
         Some(0) => {}

@@ -9,7 +9,7 @@ use jobserver::Acquired;
 use tracing::instrument;
 
 use super::{Performance, names};
-use crate::plan::Job;
+use crate::plan::{Job, Work};
 use crate::{Attempt, Distributor, Failure, Fingerprint, Runner, Stop};
 
 /// How often a link looks whether another process has finished a backend.
@@ -113,7 +113,8 @@ fn work(
                 report(Ok((attempt == Attempt::Ran).then_some(key)));
             }
             Err(failure) => {
-                queue().clear();
+                // Patches are quick, and the next plan has to know of every object that they miss.
+                queue().retain(|(other, _)| [job, other].iter().all(|it| matches!(it.work, Work::Patch)));
                 report(Err(failure));
             }
         }

@@ -36,12 +36,11 @@ pub fn check(session: &Session, paths: &[PathBuf]) -> Result<Findings> {
 
 fn of_link(session: &Session, checks: &mut Vec<Check>) -> Result<Option<Survey>> {
     let Some(mut client) = Folder::find(&session.directory)?.map(Client::new) else { return Ok(None) };
-    let status =
-        client.call_without_starting(|| Request::Status { context: session.context() }, &mut drop)?;
+    let status = client.call_without_starting(&Request::Status { context: session.context() }, &mut drop)?;
     let Status { links, .. } = serde_json::from_value(status)?;
     let Some(LinkStatus { name, error, handed_over, .. }) = links.into_iter().next() else { return Ok(None) };
-    let question = || Request::Ask { context: session.context(), question: Question::Survey };
-    let survey = client.call_without_starting(question, &mut drop);
+    let question = Request::Ask { context: session.context(), question: Question::Survey };
+    let survey = client.call_without_starting(&question, &mut drop);
     checks.push(match (handed_over, &error) {
         (Some(cause), _) => Check::problem(
             "link",

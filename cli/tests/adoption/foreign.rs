@@ -48,8 +48,8 @@ fn its_commands_are_not_run_and_its_paths_not_read() {
 fn a_database_that_replaces_ours_is_not_run() {
     let checkout = Checkout::linked();
     checkout.sh(&format!(
-        "thindb daemon stop && cp .thindb/thindb.sqlite theirs && {LINK} -Wl,-s && thindb daemon stop &&
-        mv theirs .thindb/thindb.sqlite"
+        "thindb daemon stop && cp -r .thindb theirs && {LINK} -Wl,-s && thindb daemon stop &&
+        cp -r theirs/thindb.sqlite theirs/commands .thindb"
     ));
     checkout.expect("thindb verify", 2, &[NOT_OURS]);
 }

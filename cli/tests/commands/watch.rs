@@ -6,7 +6,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use crate::build::{Build, LINK, PATIENCE};
+use rustix::process::{Pid, Signal, kill_process};
+use thindb_testkit::tools;
+
+use crate::build::{Build, LINK, PATIENCE, THINDB, wait_until};
 
 struct Watch {
     process: Child,
@@ -121,4 +124,71 @@ fn it_follows_a_symbolic_link() {
     let watch = Watch::start(&mut build.thindb("watch"));
     build.sketch("real/target", &[("parse_header", 10, &[])]);
     watch.expect(GAINED);
+
+    // By way of a second link, into a folder that is new to the daemon.
+    build.sketch("other/large", &[("parse_header", 134, &[])]);
+    build.sketch("far/small", &[("parse_header", 10, &[])]);
+    build.run("ln", "-s large.o other/hop");
+    build.run("ln", "-sf other/hop header.o");
+    watch.expect("no longer imported");
+    build.run("ln", "-sf ../far/small.o other/hop");
+    watch.expect(GAINED);
+    build.sketch("far/small", &[("parse_header", 134, &[])]);
+    watch.expect("no longer imported");
+}
+
+#[test]
+fn it_catches_up_when_the_event_queue_overflows() {
+    let build = Build::compiled();
+    build.sketch("objects/header", &[("parse_header", 134, &[])]);
+    build.ok("ld --thinlto-index-only --entry=main main.o request.o objects/header.o");
+    let watch = Watch::start(&mut build.thindb("watch"));
+    let daemon = Pid::from_raw(build.daemon().unwrap() as i32).unwrap();
+    let capacity = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
+
+    kill_process(daemon, Signal::STOP).unwrap();
+    for number in 0..2 * capacity.trim().parse::<usize>().unwrap() {
+        // Equal events in a row would be merged.
+        File::options().create(true).append(true).open(build.path().join(["a", "b"][number % 2])).unwrap();
+    }
+    // This ends a watch unheard, and the new folder may well get the same inode.
+    fs::remove_dir_all(build.path().join("objects")).unwrap();
+    build.sketch("objects/header", &[("parse_header", 10, &[])]);
+    kill_process(daemon, Signal::CONT).unwrap();
+    watch.expect("now imported");
+    build.sketch("objects/header", &[("parse_header", 134, &[])]);
+    watch.expect("no longer imported");
+}
+
+#[test]
+fn it_polls_when_the_system_has_no_watch_left() {
+    for resource in ["watches", "instances"] {
+        let build = Build::compiled();
+        let script = format!("echo 0 > /proc/sys/user/max_inotify_{resource} && {THINDB} {LINK}");
+        tools::run(build.using("unshare", "--map-root-user sh -c").arg(script)).unwrap();
+        let watch = Watch::start(&mut build.thindb("watch"));
+        build.set_header_size(10);
+        watch.expect(GAINED);
+        build.set_header_size(134);
+        watch.expect("no longer imported");
+        assert!(String::from_utf8_lossy(&build.read(".thindb/daemon.log")).contains("cannot watch"));
+    }
+}
+
+#[test]
+fn a_link_that_is_neither_watched_nor_the_latest_leaves_memory() {
+    let build = Build::linked();
+    build.ok("daemon stop");
+    let watch = Watch::start(build.thindb("watch").env("THINDB_IDLE_SECONDS", "1"));
+    build.sketch("unused", &[("main", 3, &["parse_header"])]);
+    build.ok("ld --thinlto-index-only --entry=main -o unused unused.o header.o");
+    build.ok(&format!("{LINK} -o latest"));
+
+    // A loaded link holds its inputs open.
+    let descriptors = format!("/proc/{}/fd", build.daemon().unwrap());
+    let open_files = || fs::read_dir(&descriptors).unwrap().flatten().flat_map(|it| it.path().read_link());
+    wait_until(|| !open_files().any(|file| file.ends_with("unused.o")));
+    build.set_header_size(10);
+    watch.expect(GAINED);
+    assert_eq!(build.json("imports unused.o --link unused")["imports"][0]["name"], "parse_header");
 }

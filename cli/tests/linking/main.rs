@@ -9,6 +9,7 @@ mod diagnostics;
 mod distributor;
 mod inputs;
 mod keys;
+mod mishaps;
 mod parallel;
 mod paths;
 mod rebasing;

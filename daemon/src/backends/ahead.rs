@@ -10,6 +10,7 @@ use thindb_backend::{Attempt, Fingerprint, Plan, Runner, Stop};
 use thindb_db::LinkId;
 
 use crate::protocol::Settings;
+use crate::server::note;
 
 /// One queue for all links, so that the cap on cores holds for the daemon as a whole.
 #[derive(Clone, Default)]
@@ -75,6 +76,7 @@ impl Ahead {
         while let Some(task) = self.next() {
             // The link will meet any failure for itself, and has a terminal to report it on.
             let attempt = task.runner.attempt(&task.runner.plan.jobs[task.job], &task.stop);
+            task.runner.cache.take_damage_note().into_iter().for_each(note);
             let mut state = self.state();
             state.running.retain(|running| !Arc::ptr_eq(&running.stop, &task.stop));
             if task.runs_backend() && !matches!(attempt, Ok(Attempt::Ran)) {

@@ -1,5 +1,8 @@
 //! The record of a link's latest `ld` call.
 
+use std::process;
+use std::time::Instant;
+
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use thindb_backend::plan::{Identity, KeyParts, Keyed, Work};
@@ -36,7 +39,11 @@ struct Receipt {
 
 /// A plan that a client is performing.
 pub struct Pending {
+    /// Tells its report from those of other calls, even with the same inputs.
+    pub id: Fingerprint,
     pub ticket: Fingerprint,
+    /// Whether another call has written the output meanwhile.
+    pub is_contested: bool,
     keys: Vec<(Identity, Fingerprint)>,
     options: Vec<String>,
     observed: Vec<Observed>,
@@ -89,6 +96,11 @@ impl Build {
         true
     }
 
+    /// The next link will not be skipped.
+    pub fn drop_receipt(&mut self) {
+        self.receipt = None;
+    }
+
     /// For a call that has yet to report, or that lld performs.
     pub fn clear_counts(&mut self) {
         (self.rebuilt, self.patched, self.has_objects, self.receipt) = (Vec::new(), 0, false, None);
@@ -139,7 +151,9 @@ impl Build {
         }
         drop(explainer);
         Pending {
+            id: Fingerprint::of((process::id(), Instant::now())),
             ticket,
+            is_contested: false,
             keys,
             options,
             observed: std::mem::take(&mut keyed.observed),
@@ -182,7 +196,9 @@ impl Build {
             (self.keys, self.options, self.has_objects) = (pending.keys, pending.options, true);
         }
         let (ticket, observed, outputs) = (pending.ticket, pending.observed, report.outputs);
-        self.receipt = (!outputs.is_empty()).then_some(Receipt { ticket, observed, outputs });
+        let is_certain =
+            !outputs.is_empty() && !pending.is_contested && observed.iter().all(Observed::is_current);
+        self.receipt = is_certain.then_some(Receipt { ticket, observed, outputs });
         store.save_build(link, Box::new(self.clone()), self.patched, parts);
     }
 

@@ -60,9 +60,17 @@ impl Link {
 
     /// Takes in what the client did with a plan.
     pub fn conclude(&mut self, mut report: Report, shared: &Shared) {
-        let Some(pending) = self.backends.pending.take_if(|pending| pending.ticket == report.ticket) else {
+        let Some(pending) = self.backends.pending.take_if(|pending| pending.id == report.ticket) else {
+            // An overtaken call may have replaced the output just before the latest one took its stamp.
+            self.backends.pending.iter_mut().for_each(|pending| pending.is_contested = true);
+            self.backends.build.drop_receipt();
+            self.unsaved.build = true;
             return;
         };
+        if !report.outputs.is_empty() && self.current_ticket(shared) != Some(pending.ticket) {
+            // lld may have read the later version, and a symbolic link or a renamed folder can bring back the earlier.
+            report.outputs.clear();
+        }
         self.backends.live.take_if(|_| report.handed_over.is_some());
         self.set_handed_over(report.handed_over.take());
         let id = self.header.id;
@@ -183,9 +191,8 @@ impl Link {
         } else {
             let mut keyed = self.plan_for_client(&setup, shared)?;
             let (id, build) = (self.header.id, self.backends.build.clone());
-            self.backends.pending =
-                Some(build.prepare(id, ticket, &mut keyed, &self.for_planning(shared)?.0));
-            Linked::Planned { plan: Box::new(keyed.plan), ticket }
+            let pending = build.prepare(id, ticket, &mut keyed, &self.for_planning(shared)?.0);
+            Linked::Planned { plan: Box::new(keyed.plan), ticket: self.backends.pending.insert(pending).id }
         };
         self.backends.live = Some(setup);
         Ok(linked)
@@ -209,6 +216,11 @@ impl Link {
             &settings.lld_banner,
         );
         Ok(Fingerprint::of((command, environment, self.inputs.version())))
+    }
+
+    fn current_ticket(&mut self, shared: &Shared) -> Option<Fingerprint> {
+        self.refresh(shared);
+        self.ticket(self.backends.live.as_ref()?).ok()
     }
 
     fn plan_for_client(&mut self, setup: &Setup, shared: &Shared) -> Result<Keyed, Failure> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use thindb_db::{Error, LinkChanges, LinkHeader, Store, Value};
+use thindb_db::{Command, Error, LinkChanges, LinkHeader, Store, Value};
 use thindb_link::{ModuleKey, Resolver};
 use thindb_queries::{Imports, ModuleId, ThinLink};
 use tracing::instrument;
@@ -25,11 +25,11 @@ struct SavedModule {
 impl Link {
     /// The link as it was saved. Whatever has changed since is then an ordinary edit.
     #[instrument(level = "debug", skip_all)]
-    pub fn restore(header: LinkHeader, shared: &Shared) -> Result<Self, Error> {
+    pub fn restore(header: LinkHeader, command: Command, shared: &Shared) -> Result<Self, Error> {
         progress(|| "loading the database".into());
         let Shared { store, units, folder, .. } = shared;
         let id = header.id;
-        let mut link = Self::new(header, store.command(id)?, folder);
+        let mut link = Self::new(header, command, folder);
         link.backends.build = Build::load(id, store);
         link.inputs.restore(id, store, units)?;
         if link.refuse_if_foreign() {

@@ -20,6 +20,10 @@ impl Link {
         }
     }
 
+    pub fn is_watched(&self) -> bool {
+        self.watchers.iter().any(Outbox::is_connected)
+    }
+
     pub(super) fn report(&mut self, update: &Update, error_before: Option<LinkError>, shared: &Shared) {
         let mut change = match self.decisions() {
             Ok(decisions) => Names::new(decisions, update).describe(update),

@@ -5,7 +5,7 @@ use thindb_backend::stamp::Stamp;
 use thindb_backend::{Fingerprint, OsText, Plan, Reclaimed, Toolchain};
 
 /// What the caller has to perform a link with.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tools {
     /// For index files, and without having looked at lld, which takes longer than a small thin link.
@@ -71,7 +71,7 @@ pub enum Linked {
     },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub ticket: Fingerprint,
     /// The keys of the backends that the client ran.

@@ -27,6 +27,15 @@ pub fn progress(text: impl FnOnce() -> String) {
 }
 
 /// Without a client at hand, the next one gets it.
+pub fn note(text: impl Into<String>) {
+    notify_client(Notification::Note(text.into()));
+}
+
+/// For a process that handles its own request.
+pub(super) fn take_notes() -> Vec<Notification> {
+    std::mem::take(&mut relay().unsent_notes)
+}
+
 pub fn notify_client(note: Notification) {
     let relay = &mut *relay();
     match &relay.client {
@@ -79,10 +88,11 @@ impl Write for LogWriter {
         match &*relay() {
             Relay { client: Some(client), wants_log: true, .. } => {
                 client.notify(&Notification::Log(String::from_utf8_lossy(line).trim_end().to_owned()));
-                Ok(line.len())
             }
-            _ => io::stderr().write(line),
+            // The log may be on a full disk.
+            _ => drop(io::stderr().write_all(line)),
         }
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use itertools::Itertools;
 use serde_json::{Value, to_value};
-use thindb_backend::Cache;
+use thindb_backend::{Cache, Failure};
 use thindb_db::LinkId;
 
 use super::{Workspace, explain_error};
@@ -22,8 +22,12 @@ impl Workspace {
         let measurements = self.prepare(id)?;
         let (link, shared) = self.load(id)?;
         let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
-        let answer = questions::answer(&subject, analyses, &measurements, context, question)?;
-        Ok(self.with_names_for(context, id, answer))
+        let rereads_inputs = matches!(question, Question::Verify { .. });
+        let answer = questions::answer(&subject, analyses, &measurements, context, question);
+        if rereads_inputs && self.current(id)?.0.has_news {
+            return Err(Failure::Changed("an input".into()).into());
+        }
+        Ok(self.with_names_for(context, id, answer?))
     }
 
     /// `answer` is about the link `id`, which is loaded.
@@ -40,7 +44,7 @@ impl Workspace {
         let id = self.find(context)?;
         let measurements = self.prepare(id)?;
         let name = self.name_of(&self.loaded[&id].header);
-        self.shared.store.flush()?;
+        self.shared.store.flush().ok();
         let history = self.shared.store.history(id)?;
         let (link, shared) = self.load(id)?;
         let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
