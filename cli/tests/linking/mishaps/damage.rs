@@ -17,6 +17,8 @@ const PAGE: usize = 16384;
 /// Damage here cannot be told from a newer format.
 const FORMAT_VERSION: Range<usize> = 60..64;
 
+type Damage<'a> = dyn Fn(&mut Vec<u8>) + 'a;
+
 fn stopped_database(site: &Site) -> Vec<u8> {
     site.sh("thindb daemon stop");
     site.read(DATABASE)
@@ -68,7 +70,7 @@ fn damage_outside_the_blobs_is_detected_and_the_links_survive() {
         assert!(!places.is_empty());
         places.into_iter().for_each(|at| database[at + old.len() - 1] = new);
     };
-    let damages: [&dyn Fn(&mut Vec<u8>); 5] = [
+    let damages: [&Damage<'_>; 5] = [
         // The stored imports would seem to follow from whatever `header.o` is by now.
         &|database| replace(database, b"build/header.o", b'x'),
         &|database| replace(database, b"    arguments", b'x'),
