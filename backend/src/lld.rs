@@ -9,6 +9,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
+use crate::toolchain::ask_for_version;
+
 /// Lists the programs that were started as lld on the way to this process. If this process is thindb, then so
 /// were they, under whatever name, and it must not start them again.
 const ALREADY_TRIED: &str = "THINDB_NOT_LLD";
@@ -21,12 +23,24 @@ pub struct Lld {
 }
 
 impl Lld {
+    pub(crate) const BEFORE_VERSION: &str = "LLD ";
+
+    /// For a link that thindb leaves alone. rustc puts its own lld on `PATH`, and no older one reads its bitcode.
+    pub fn find_for_any_bitcode() -> Result<Self> {
+        let is_newer = |lld: &Self| {
+            ask_for_version(lld.command(), Self::BEFORE_VERSION)
+                .is_ok_and(|(major, _)| major > MODELLED_VERSION)
+        };
+        let of_rustc = executables_named("rust-lld".as_ref()).next().map(|path| Self { path });
+        of_rustc.filter(|lld| chosen().is_none() && is_newer(lld)).map_or_else(Self::find, Ok)
+    }
+
     /// `THINDB_LLD`, else `ld.lld` on `PATH`, else the newest `ld.lld-N`.
     pub fn find() -> Result<Self> {
         let tried = already_tried();
         let is_usable = |path: &PathBuf| is_executable(path) && !tried.contains(path) && !is_thindb(path);
         let named = |name: &Path| executables_named(name).find(is_usable);
-        let path = match env::var_os("THINDB_LLD").filter(|name| !name.is_empty()).map(PathBuf::from) {
+        let path = match chosen() {
             Some(name) => named(&name).with_context(|| {
                 format!("THINDB_LLD is {}, which is not an lld that can be run", name.display())
             })?,
@@ -51,6 +65,10 @@ impl Lld {
 pub fn executables_named(name: &Path) -> impl Iterator<Item = PathBuf> {
     let folders = if name.parent() == Some(Path::new("")) { search_path() } else { vec![PathBuf::new()] };
     folders.into_iter().map(move |folder| folder.join(name)).filter(|path| is_executable(path))
+}
+
+fn chosen() -> Option<PathBuf> {
+    env::var_os("THINDB_LLD").filter(|name| !name.is_empty()).map(PathBuf::from)
 }
 
 fn search_path() -> Vec<PathBuf> {

@@ -68,7 +68,7 @@ impl Tool {
     }
 
     pub fn of_lld(lld: &Lld, folder: &Path) -> Result<Self> {
-        Self::probe(&lld.path, "LLD ", || lld.command(), folder)
+        Self::probe(&lld.path, Lld::BEFORE_VERSION, || lld.command(), folder)
     }
 
     pub fn check_version(&self, name: &str) -> Result<()> {
@@ -113,12 +113,7 @@ impl Tool {
 
         let stamped = |file: PathBuf| (OsText::from(file.as_path()), Stamp::of(&file));
         let mut files: Vec<_> = with_libraries(&path).into_iter().map(stamped).collect();
-        let output = command().arg("--version").stdin(Stdio::null()).output();
-        let banner = output.with_context(|| format!("cannot run {}", path.display()))?.stdout;
-        let major_version = banner
-            .split_once_str(before_version)
-            .and_then(|(_, version)| version.split_str(".").next()?.to_str().ok()?.parse().ok())
-            .with_context(|| format!("{} does not say which version it is", path.display()))?;
+        let (major_version, banner) = ask_for_version(command(), before_version)?;
         // Behind a wrapper script, this is the compiler.
         let installed = banner.lines().find_map(|line| line.strip_prefix(b"InstalledDir: ")?.to_path().ok());
         files.extend(installed.into_iter().flat_map(|it| with_libraries(&it.join("clang"))).map(stamped));
@@ -132,6 +127,18 @@ impl Tool {
         fs::write(record, serde_json::to_vec(&probe)?).ok();
         Ok(probe.tool)
     }
+}
+
+/// Returns the major version, and all that the program printed.
+pub(crate) fn ask_for_version(mut command: Command, before_version: &str) -> Result<(u32, Vec<u8>)> {
+    let output = command.arg("--version").stdin(Stdio::null()).output();
+    let program = command.get_program().display();
+    let banner = output.with_context(|| format!("cannot run {program}"))?.stdout;
+    let major_version = banner
+        .split_once_str(before_version)
+        .and_then(|(_, version)| version.split_str(".").next()?.to_str().ok()?.parse().ok())
+        .with_context(|| format!("{program} does not say which version it is"))?;
+    Ok((major_version, banner))
 }
 
 /// Asks the dynamic loader, as `ldd` does.

@@ -8,7 +8,7 @@ pub enum Error {
     Damaged(&'static str),
     #[error("damaged bitcode: {problem} in block {block} at bit {bit}")]
     DamagedAt { problem: &'static str, block: u32, bit: usize },
-    #[error("summary version {0} is newer than version {known}, which LLVM 22 writes", known = crate::codes::summary::CURRENT_VERSION)]
+    #[error("the bitcode is from an LLVM newer than 22 (summary version {0})")]
     NewerSummary(u64),
     #[error("{0}")]
     Unsupported(&'static str),

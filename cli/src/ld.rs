@@ -223,6 +223,6 @@ fn hand_over(arguments: &[OsString], cause: &str) -> Result<ExitCode> {
 
 /// Returns only if lld cannot be run.
 fn become_lld(arguments: &[OsString]) -> Result<ExitCode> {
-    let lld = Lld::find()?;
+    let lld = Lld::find_for_any_bitcode()?;
     Err(lld.command().args(arguments).exec()).with_context(|| format!("cannot run {}", lld.path.display()))
 }

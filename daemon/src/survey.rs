@@ -25,6 +25,8 @@ pub struct Survey {
     pub native: Vec<String>,
     /// A message for each.
     pub unreadable: Vec<String>,
+    /// Likewise, for those that may be sound.
+    pub unmodelled: Vec<String>,
     /// The LLVM releases that wrote the bitcode.
     pub producers: BTreeSet<String>,
     /// Those that a daemon would watch.
@@ -51,6 +53,7 @@ impl Survey {
                 fs::read(path).map_err(|error| LinkError::Invalid(format!("{}: {error}", name.display())));
             match bytes.and_then(|bytes| InputFile::parse(name, &bytes, &|_| None)) {
                 Ok(file) => file.units().for_each(|unit| survey.add(name.display().to_string(), unit)),
+                Err(error @ LinkError::Unmodelled(_)) => survey.unmodelled.push(error.to_string()),
                 Err(error) => survey.unreadable.push(error.to_string()),
             }
         }

@@ -73,7 +73,12 @@ expect({})
 edit_and_compile(TROUBLED)
 expect({ "0:7 odr", "2:13 dead", "3:37 count:", "3:46 imported" })
 
-local cursor = { textDocument = { uri = vim.uri_from_bufnr(0) }, position = { line = 3, character = 30 } }
+-- clangd counts in UTF-8, and thindb in UTF-16.
+---@param client vim.lsp.Client
+local function cursor(client)
+  return vim.lsp.util.make_position_params(0, client.offset_encoding)
+end
+vim.api.nvim_win_set_cursor(0, { 4, assert(TROUBLED[4]:find("twice")) - 1 })
 local hovers = assert(vim.lsp.buf_request_sync(0, "textDocument/hover", cursor, PATIENCE_MS))
 for name, fact in pairs({ thindb = "`twice(int)`", clangd = "int twice(int count)" }) do
   local text = hovers[vim.lsp.get_clients({ name = name })[1].id].result.contents.value

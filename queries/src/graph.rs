@@ -21,7 +21,7 @@ pub struct Graph {
     pub ranks: Vec<u32>,
     ids: GuidMap<SymbolId>,
     /// By the GUID of a bare name, one entry for each local of that name.
-    namesakes: GuidMap<SmallVec<[SymbolId; 4]>>,
+    namesakes: GuidMap<SmallVec<SymbolId, 4>>,
 }
 
 #[derive(Default)]
@@ -64,9 +64,9 @@ pub struct Resolved {
 pub struct Symbol {
     pub guid: Guid,
     /// In link order.
-    pub copies: SmallVec<[Place; 2]>,
+    pub copies: SmallVec<Place, 2>,
     /// The modules that refer to it and have no copy, in no order.
-    pub users: SmallVec<[ModuleId; 4]>,
+    pub users: SmallVec<ModuleId, 4>,
 }
 
 /// One module's copy of a symbol.
@@ -367,7 +367,7 @@ fn is_same_definition(old: (&Body, usize), new: (&Body, usize)) -> bool {
 }
 
 /// Adds `item` to a list without order, or takes one such item out.
-fn set_member<T: PartialEq>(list: &mut SmallVec<[T; 4]>, item: T, is_member: bool) {
+fn set_member<T: PartialEq>(list: &mut SmallVec<T, 4>, item: T, is_member: bool) {
     if is_member {
         list.push(item);
     } else if let Some(position) = list.iter().rposition(|member| *member == item) {

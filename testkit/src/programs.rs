@@ -88,7 +88,7 @@ impl Program {
         let c_flags = &*if self == Program::Libgit2Pie { format!("{C_FLAGS} -fPIE") } else { C_FLAGS.into() };
         let debug_flag =
             if matches!(self, Program::Libgit2G0 | Program::HighsG0) { "-g0" } else { "-gdwarf-5" };
-        let mut cargo = Command::new("cargo");
+        let mut cargo = Command::new(tools::CARGO);
         cargo.args(["build", "--release", "--config", "sources.toml", "--manifest-path"]).arg(manifest);
         // Naming the target keeps the flags, and so the recorder, away from build scripts.
         cargo.args(["--locked", "--target", "host-tuple", "--target-dir", "target"]).current_dir(folder);
@@ -96,6 +96,7 @@ impl Program {
             cargo.env(variable, install("record-compile", tool)?);
         }
         cargo.env("CARGO_ENCODED_RUSTFLAGS", rust_flags.join("\x1f")).envs([
+            ("RUSTC", tools::RUSTC),
             ("AR", tools::LLVM_AR),
             ("CFLAGS", c_flags),
             ("CXXFLAGS", c_flags),

@@ -45,7 +45,7 @@ impl Project {
     }
 
     pub fn rustc(&self, source: &str, flags: &str) {
-        self.run("rustc", &format!("--edition=2024 {source} {flags}"));
+        self.run(tools::RUSTC, &format!("--edition=2024 {source} {flags}"));
     }
 
     pub fn archive(&self, archive: &str, members: &[impl AsRef<str>]) {

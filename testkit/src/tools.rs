@@ -11,8 +11,18 @@ pub const CLANG_CXX: &str = "clang++-22";
 pub const CLANGD: &str = "clangd-22";
 pub const LLVM_AR: &str = "llvm-ar-22";
 pub const LLVM_DIS: &str = "llvm-dis-22";
-/// From conda-forge, since Debian's is too old for inlay hints.
-pub const NEOVIM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/tools/bin/nvim");
+
+macro_rules! from_conda {
+    ($program:literal) => {
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../target/tools/bin/", $program)
+    };
+}
+
+/// Debian's is too old for inlay hints.
+pub const NEOVIM: &str = from_conda!("nvim");
+/// A release with LLVM 22. The one that builds thindb writes bitcode that lld 22 cannot read.
+pub const RUSTC: &str = from_conda!("rustc");
+pub const CARGO: &str = from_conda!("cargo");
 
 /// A release of clang that writes bitcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

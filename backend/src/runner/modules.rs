@@ -81,8 +81,7 @@ impl Modules {
         };
         module.readers = module.readers.saturating_sub(1);
         let add = |held: usize| Some(held + open.borrow_owner().len()).filter(|&sum| sum <= MOST_OPEN_BYTES);
-        if module.readers > 0
-            && self.open_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
+        if module.readers > 0 && self.open_bytes.try_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
         {
             module.open = Some(open.clone());
         }

@@ -72,9 +72,11 @@ fn judge(survey: &Survey) -> Vec<Check> {
         }
     }
     checks.extend(survey.unreadable.iter().map(|message| Check::problem(TOPIC, message, "compile it again")));
-    for producer in survey.producers.iter().filter(|producer| is_too_new(producer)) {
-        let remedy = format!("use a compiler with LLVM {MODELLED_VERSION} or older");
-        checks.push(Check::problem(TOPIC, format!("bitcode from LLVM {producer}"), remedy));
+    let too_new =
+        survey.producers.iter().filter(|it| is_too_new(it)).map(|it| format!("bitcode from LLVM {it}"));
+    for finding in too_new.chain(survey.unmodelled.first().cloned()) {
+        let remedy = format!("use a compiler with LLVM 16 to {MODELLED_VERSION}");
+        checks.push(Check::problem(TOPIC, finding, remedy));
     }
     if survey.link_level == Some(0) {
         let remedy = "link with -O2; in Cargo, build with --release or raise opt-level";

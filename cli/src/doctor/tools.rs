@@ -42,7 +42,9 @@ fn check_rustc() -> Check {
         true => Check::warning(
             "rustc",
             finding,
-            format!("for Rust, use one with LLVM {MODELLED_VERSION} or older"),
+            format!(
+                "its bitcode goes to its own lld; to link it here, use a Rust with LLVM {MODELLED_VERSION}, such as 1.96"
+            ),
         ),
         false => Check::ok("rustc", finding),
     }

@@ -66,3 +66,19 @@ fn rust_with_c() {
     assert_modules(&checkout.rebuilt(""), &["request.o", "cgu.0.rcgu.o"]);
     assert_eq!(checkout.databases(), "./rust/target/.thindb\n");
 }
+
+/// The toolchain that builds these tests has a later LLVM than 22.
+#[test]
+fn a_newer_rustc_has_its_own_lld_link_its_bitcode() {
+    let checkout = Checkout::new();
+    let run = format!(
+        "cd rust && unset THINDB_LLD THINDB_STRICT && PATH=$(dirname '{}'):$PATH cargo run --release --locked Age",
+        env!("CARGO")
+    );
+    checkout.expect(&format!("{CONFIGURE} && {run}"), 1, &["Running"]);
+    checkout.expect("cd rust && thindb status", 0, &["from an LLVM newer than 22"]);
+    checkout.expect("cd rust && thindb doctor", 1, &["from an LLVM newer than 22"]);
+
+    checkout.expect(&format!("sed -i /linker-plugin-lto/d .cargo/config.toml && {run}"), 1, &["Running"]);
+    assert_modules(&checkout.rebuilt(""), &["header.o", "request.o"]);
+}

@@ -33,8 +33,8 @@ impl Checkout {
     pub fn shell(&self, script: &str) -> Command {
         let mut shell = self.command("sh");
         let inherited = env::var_os("PATH").unwrap();
-        let folders =
-            Path::new(THINDB).parent().map(Path::to_owned).into_iter().chain(env::split_paths(&inherited));
+        let ours = [THINDB, tools::CARGO].map(|program| Path::new(program).parent().unwrap().to_owned());
+        let folders = ours.into_iter().chain(env::split_paths(&inherited));
         let is_about_this_build =
             |name: &str| name.starts_with("THINDB_") || name.ends_with("FLAGS") || name.ends_with("_DIR");
         for (name, _) in env::vars_os().filter(|(name, _)| is_about_this_build(&name.to_string_lossy())) {

@@ -160,7 +160,7 @@ fn rustc_links_through_the_cache() {
          -Clink-arg=-fuse-ld=lld -Clink-arg=--ld-path={THINDB_LD} -Clink-arg=twice.o",
         tools::CLANG
     );
-    let link = || succeed(build.tool("rustc").args(flags.split_whitespace()));
+    let link = || succeed(build.tool(tools::RUSTC).args(flags.split_whitespace()));
     for (value, printed) in [(1, "2"), (4, "8")] {
         library(value);
         link();

@@ -32,16 +32,17 @@ impl Folder {
 
     /// A copy made of hard links would share the original's database, lock and even daemon.
     pub(super) fn part_from_original(&self) {
-        let is_shared = |file: fs::Metadata| !file.is_dir() && file.nlink() > 1;
+        let is_shared =
+            |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| !it.is_dir() && it.nlink() > 1);
         let lock = self.path.join(LOCK);
-        if !lock.metadata().is_ok_and(is_shared) || self.former_root().is_none() {
+        if !is_shared(&lock) || self.former_root().is_none() {
             return;
         }
         let is_shareable = |entry: &DirEntry| SHAREABLE.iter().any(|name| entry.file_name() == *name);
         let entries = WalkDir::new(&self.path).min_depth(1).into_iter().filter_entry(|it| !is_shareable(it));
-        let shared = entries.flatten().filter(|entry| entry.metadata().is_ok_and(is_shared));
+        let shared = entries.flatten().map(DirEntry::into_path).filter(is_shared);
         // The lock goes last, so that a crash leaves the rest to the next process.
-        for path in shared.map(DirEntry::into_path).filter(|path| *path != lock).chain([lock.clone()]) {
+        for path in shared.filter(|path| *path != lock).chain([lock.clone()]) {
             fs::remove_file(path).ok();
         }
     }

@@ -1,13 +1,14 @@
 //! A `.thindb` can arrive with a checkout or an archive, and then anyone may have written it.
 
 use std::fs;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use thindb_backend::Fingerprint;
 use thindb_db::{Command, LinkId};
 use walkdir::WalkDir;
+use walkdir::os::unix::FileTypeExt;
 
 use super::{DATABASE, Folder};
 

@@ -37,7 +37,7 @@ pub(super) struct HeldFile(File);
 
 impl HeldFile {
     pub fn new(file: File) -> Option<Self> {
-        let taken = ALLOWANCE.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
+        let taken = ALLOWANCE.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
         taken.ok().map(|_| Self(file))
     }
 }

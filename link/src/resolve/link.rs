@@ -22,7 +22,7 @@ pub(super) struct Link {
     pub names: Names,
     pub listings: Vec<Listing>,
     /// The listings that each path feeds, as positions in `listings`.
-    pub readers: HashMap<PathBuf, SmallVec<[usize; 1]>>,
+    pub readers: HashMap<PathBuf, SmallVec<usize, 1>>,
     /// Indexed by [`FileId`].
     pub files: Vec<LinkFile>,
     pub timeline: Timeline,
@@ -116,8 +116,8 @@ impl Link {
     }
 }
 
-fn readers(listings: &[Listing], files: &[LinkFile]) -> HashMap<PathBuf, SmallVec<[usize; 1]>> {
-    let mut readers = HashMap::<_, SmallVec<_>>::with_capacity(listings.len());
+fn readers(listings: &[Listing], files: &[LinkFile]) -> HashMap<PathBuf, SmallVec<usize, 1>> {
+    let mut readers = HashMap::<_, SmallVec<_, _>>::with_capacity(listings.len());
     for (position, listing) in listings.iter().enumerate() {
         let is_thin_member =
             |file: &&LinkFile| file.member.as_ref().is_some_and(|member| member.data.is_none());

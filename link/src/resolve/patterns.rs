@@ -14,7 +14,7 @@ use crate::script::Pattern;
 pub(super) struct Patterns {
     rules: Vec<Rule>,
     /// The rules that can be looked up by name, and the others, as positions in `rules`.
-    exact: HashMap<BString, SmallVec<[usize; 1]>>,
+    exact: HashMap<BString, SmallVec<usize, 1>>,
     searched: Vec<usize>,
 }
 

@@ -37,7 +37,7 @@ pub(super) struct Moment {
 
 pub(super) struct Progress {
     pub mentions: Arc<Vec<Mention>>,
-    pub moments: SmallVec<[Time; 4]>,
+    pub moments: SmallVec<Time, 4>,
     /// In link order.
     pub position: Option<u32>,
     /// For bitcode. A copy, to spare every symbol a look at its module.

@@ -1,7 +1,7 @@
 //! What one copy of a function does with a pointer parameter, given the facts of its callees.
 
 use hashbrown::HashSet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::database::Mention;
 use super::facts::{Access, ByteRanges, Captures, Handling, Memory, Pointer};
@@ -123,11 +123,11 @@ pub fn accesses(scope: Scope<'_>, copy: &Mention, region: u32, mut note: impl Fn
     });
 }
 
-type Regions = SmallVec<[u32; 8]>;
+type Regions = SmallVec<u32, 8>;
 
 /// Visits `first`, and once each the regions that visits ask for.
 fn walk(first: u32, mut visit: impl FnMut(u32, &mut Regions)) {
-    let (mut regions, mut asked): (Regions, _) = (smallvec![first], Regions::new());
+    let (mut regions, mut asked) = (Regions::from([first]), Regions::new());
     let mut done = 0;
     while let Some(&region) = regions.get(done) {
         done += 1;

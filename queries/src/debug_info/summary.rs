@@ -109,7 +109,7 @@ pub struct Spelling {
     pub text: Box<str>,
     /// Of the text with its classes left blank.
     pub shape: Key,
-    pub classes: SmallVec<[ClassName; 1]>,
+    pub classes: SmallVec<ClassName, 1>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

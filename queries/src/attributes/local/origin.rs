@@ -1,6 +1,6 @@
 //! Which memory a pointer may lead to. The searches give up where LLVM's do, which also bounds their cost.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use thindb_bitcode::ir::{AttributeKind, GlobalKind, Instruction, Opcode, Operation, Value, ValueId};
 
 use super::reader::Reader;
@@ -12,7 +12,7 @@ const OBJECT_LIMIT: usize = 8;
 const BITCAST: u64 = 11;
 const ADDRESS_SPACE_CAST: u64 = 12;
 
-type Objects = SmallVec<[ValueId; OBJECT_LIMIT]>;
+type Objects = SmallVec<ValueId, OBJECT_LIMIT>;
 
 pub fn keeps_pointer(cast: &Operation<'_>) -> bool {
     cast.opcode == Opcode::Cast && matches!(cast.literals, [BITCAST | ADDRESS_SPACE_CAST, ..])
@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
 
     fn objects(&self, pointer: ValueId) -> Option<Objects> {
         let (mut pending, mut seen, mut objects): (Objects, _, _) =
-            (smallvec![pointer], Objects::new(), Objects::new());
+            (Objects::from([pointer]), Objects::new(), Objects::new());
         while let Some(next) = pending.pop() {
             let base = self.base(next);
             if seen.contains(&base) {
@@ -58,10 +58,8 @@ impl<'a> Reader<'a> {
                 return None;
             }
             match self.operation(base) {
-                Some(Operation { opcode: Opcode::Phi, operands, .. }) => pending.extend_from_slice(operands),
-                Some(Operation { opcode: Opcode::Select, operands, .. }) => {
-                    pending.extend_from_slice(&operands[..2])
-                }
+                Some(Operation { opcode: Opcode::Phi, operands, .. }) => pending.extend(operands.iter()),
+                Some(Operation { opcode: Opcode::Select, operands, .. }) => pending.extend(&operands[..2]),
                 _ => objects.push(base),
             }
         }

@@ -53,7 +53,7 @@ fn comparable_groups(variants: &[Variant<TypeRecord>]) -> Vec<Vec<Copies<'_>>> {
 fn conflict(db: &Db, mut group: Vec<Copies<'_>>) -> Option<Conflict> {
     let differ = |left: Copies<'_>, right: Copies<'_>| difference([&left.record, &right.record]);
     // Link order is read only from here on, so a change to it leaves clean buckets alone.
-    group.iter().tuple_combinations().find_map(|(left, right)| differ(left, right))?;
+    group.iter().array_combinations().find_map(|[left, right]| differ(left, right))?;
     group.sort_by_cached_key(|variant| (!variant.record.is_definition, variant.ranks(db).min()));
 
     // Agreement is not transitive, since a copy may leave something unstated.

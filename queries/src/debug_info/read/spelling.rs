@@ -103,7 +103,7 @@ fn peel(
     mut id: Option<MetadataId>,
     layers: &mut Range<usize>,
 ) -> (Option<MetadataId>, String) {
-    let mut tags = SmallVec::<[u16; 8]>::new();
+    let mut tags = SmallVec::<u16, 8>::new();
     let mut bounds = String::new();
     while layers.next().is_some() {
         match id.map(|id| metadata.node(id)) {
