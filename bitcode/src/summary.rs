@@ -95,6 +95,11 @@ impl Summary {
         found.ok().map(|position| self.original_ids[position].1)
     }
 
+    /// Each local, with its [original id](Self::original_id).
+    pub fn locals(&self) -> impl Iterator<Item = (usize, Guid)> {
+        self.original_ids.iter().map(|&(definition, guid)| (definition as usize, guid))
+    }
+
     pub fn type_uses_of(&self, function: usize) -> &[TypeUse] {
         equal_range(&self.type_uses, function, |type_use| type_use.function)
     }

@@ -124,7 +124,7 @@ impl<'a> StoredTable<'a> {
     pub fn parse(blob: &'a [u8], strings: &'a [u8]) -> Result<Self, Error> {
         let (&version, header) = blob.as_chunks().0.split_first().ok_or(DAMAGED)?;
         if u32::from_le_bytes(version) != STORED_VERSION {
-            return Err(Error::Unsupported("the symbol table's version is not the one of LLVM 13 to 22"));
+            return Err(Error::Unsupported("the bitcode is from an LLVM newer than 22 or older than 13"));
         }
         let &[producer, _modules, comdats, symbols, uncommons, triple, _source, _coff_options, libraries, ..] =
             header.as_chunks().0

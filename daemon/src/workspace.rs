@@ -267,11 +267,9 @@ impl Workspace {
             self.headers().filter(|it| is_cargo_output(&it.output, name)).max_by_key(|it| it.recency);
         let names =
             |headers: Vec<&LinkHeader>| headers.into_iter().map(|it| self.name_of(it)).sorted().join(", ");
-        match matching[..] {
-            [only] => Ok(only.id),
-            [] => of_cargo.map(|latest| latest.id).with_context(|| {
-                format!("no link is called {name}; there are: {}", names(self.headers().collect()))
-            }),
+        match (&matching[..], of_cargo) {
+            (&[found], _) | (_, Some(found)) => Ok(found.id),
+            ([], None) => bail!("no link is called {name}; there are: {}", names(self.headers().collect())),
             _ => bail!("several links are called {name}: {}", names(matching)),
         }
     }
@@ -308,10 +306,15 @@ impl Workspace {
     }
 }
 
-/// Cargo links `my-app` as `my_app-0123456789abcdef`.
+/// Cargo links `my-app` as `my_app-0123456789abcdef`, or as `0123456789abcdef/out/my_app`.
 fn is_cargo_output(output: &Path, name: &str) -> bool {
-    let parts = output.file_name().and_then(|file| file.to_str()?.rsplit_once('-'));
-    parts.is_some_and(|(stem, hash)| stem == name.replace('-', "_") && hash.len() == 16)
+    let (output, name) = (output.to_string_lossy(), name.replace('-', "_"));
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match output.rsplit('/').next_array() {
+        Some([file, "out", hash]) if file == name => is_hash(hash),
+        Some([file, ..]) => file.rsplit_once('-').is_some_and(|(stem, hash)| stem == name && is_hash(hash)),
+        None => false,
+    }
 }
 
 fn explain_error(error: LinkError) -> anyhow::Error {

@@ -27,7 +27,8 @@ local function marks()
   local shown = {}
   for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true, type = "virt_text" })) do
     for _, chunk in ipairs(assert(mark[4]).virt_text or {}) do
-      if chunk[2] == "LspInlayHint" then
+      -- Neovim leaves the marks of deleted lines behind the last one, where nothing is drawn.
+      if chunk[2] == "LspInlayHint" and mark[2] < vim.api.nvim_buf_line_count(0) then
         table.insert(shown, ("%d:%d %s"):format(mark[2], mark[3], chunk[1]))
       end
     end

@@ -1,14 +1,17 @@
 //! The summaries of a link, joined by symbol. An edit replaces one module's part and reports what differs.
 
+mod directory;
+
 use std::sync::{Arc, mpsc};
 use std::thread;
 
 use hashbrown::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 use smallvec::SmallVec;
-use thindb_bitcode::{Definition, DefinitionKind, Edge, Flags, Guid, GuidMap, Linkage, LtoKind, Summary};
+use thindb_bitcode::{Definition, DefinitionKind, Edge, Flags, Guid, Summary};
 use thindb_link::{LinkedModule, Resolution};
 
+use self::directory::Directory;
 use crate::ids::{Id, IdSet, ModuleId, SymbolId};
 
 #[derive(Default)]
@@ -19,9 +22,7 @@ pub struct Graph {
     pub order: Vec<ModuleId>,
     /// By module, its position in `order`.
     pub ranks: Vec<u32>,
-    ids: GuidMap<SymbolId>,
-    /// By the GUID of a bare name, one entry for each local of that name.
-    namesakes: GuidMap<SmallVec<SymbolId, 4>>,
+    directory: Directory,
 }
 
 #[derive(Default)]
@@ -122,7 +123,7 @@ impl Graph {
     }
 
     pub fn find(&self, guid: Guid) -> Option<SymbolId> {
-        self.ids.get(&guid).copied()
+        self.directory.ids.get(&guid).copied()
     }
 
     pub fn linked(&self, module: ModuleId) -> &LinkedModule {
@@ -135,7 +136,7 @@ impl Graph {
     }
 
     pub fn namesakes(&self, bare_name: Guid) -> &[SymbolId] {
-        self.namesakes.get(&bare_name).map_or(&[], |locals| locals)
+        self.directory.namesakes.get(&bare_name).map_or(&[], |locals| locals)
     }
 
     #[inline]
@@ -202,11 +203,11 @@ impl Graph {
 
     /// Puts in new versions of modules, and takes out those that have none. Returns the old versions.
     pub fn load(&mut self, versions: Versions, changes: &mut Changes) -> Versions {
-        let mut ids = std::mem::take(&mut self.ids);
-        if ids.is_empty() {
+        let mut directory = std::mem::take(&mut self.directory);
+        if directory.ids.is_empty() {
             let winners: usize =
                 versions.iter().filter_map(|(_, linked)| linked.as_ref()).map(count_winners).sum();
-            ids.reserve(winners + winners / 16);
+            directory.ids.reserve(winners + winners / 16);
             // Pages that stay untouched cost nothing, and growing would copy the largest table.
             self.symbols.reserve(2 * winners);
         }
@@ -215,10 +216,10 @@ impl Graph {
         // Interning and filing both wait for memory, and each has to go in order, so they run side by side.
         let old = thread::scope(|scope| {
             let (sender, prepared) = mpsc::channel();
-            let ids = &mut ids;
+            let directory = &mut directory;
             scope.spawn(move || {
                 versions.into_iter().zip(stored).try_for_each(|((module, linked), stored)| {
-                    sender.send((module, intern(linked.as_ref(), stored, ids), linked)).ok()
+                    sender.send((module, directory.intern(linked.as_ref(), stored), linked)).ok()
                 })
             });
             let file = |(module, (stored, resolved), linked)| {
@@ -227,7 +228,7 @@ impl Graph {
             };
             prepared.into_iter().map(file).collect()
         });
-        self.ids = ids;
+        self.directory = directory;
         old
     }
 
@@ -270,7 +271,7 @@ impl Graph {
             let calls: Vec<Edge> = gained.iter().map(call).collect();
             summary.append_calls(gained[0].0, &calls);
         }
-        let symbols = summary.guids.iter().map(|guid| self.ids[guid]).collect();
+        let symbols = summary.guids.iter().map(|guid| self.directory.ids[guid]).collect();
         let resolved = node.resolved.clone();
         self.modules[module].rewrites = rewrites;
         self.replace(module, Arc::new(Body { summary: Arc::new(summary), symbols }), resolved, changes);
@@ -292,6 +293,10 @@ impl Graph {
         let is_same = |before: usize, after: usize| {
             old_resolved[before] == resolved[after] && is_same_definition((&old, before), (&new, after))
         };
+        if edit.before.summary.definitions.is_empty() {
+            local_names
+                .extend([&old, &new].into_iter().flat_map(|it| it.summary.locals()).map(|(_, name)| name));
+        }
         for pair in pair_definitions(&old.summary, &new.summary) {
             let (before, after) = pair.left_and_right();
             if before != after {
@@ -306,16 +311,13 @@ impl Graph {
             {
                 continue;
             }
-            for (body, slot, is_new) in [(&old, before, false), (&new, after, true)] {
+            for (body, slot) in [(&old, before), (&new, after)] {
                 let Some(slot) = slot else { continue };
                 // An alias can cost its aliasee attributes.
                 symbols.extend([body.symbols[slot], body.symbols[body.summary.base(slot)]]);
                 if !edit.before.summary.definitions.is_empty() {
                     edit.definitions.push(body.summary.guids[slot]);
-                }
-                if let Some(name) = body.summary.original_id(slot) {
-                    set_member(self.namesakes.entry(name).or_default(), body.symbols[slot], is_new);
-                    local_names.push(name);
+                    local_names.extend(body.summary.original_id(slot));
                 }
             }
         }
@@ -385,44 +387,4 @@ fn count_winners(linked: &LinkedModule) -> usize {
         .iter()
         .filter(|definition| definition.symbol().is_none_or(wins))
         .count()
-}
-
-/// Gives new GUIDs the next ids. `old` is kept if the summary has not changed.
-fn intern(
-    linked: Option<&LinkedModule>,
-    old: Arc<Body>,
-    ids: &mut GuidMap<SymbolId>,
-) -> (Arc<Body>, Arc<[Resolved]>) {
-    let summary = linked.map(|linked| linked.module().summary.clone()).unwrap_or_default();
-    let resolved = linked.map(resolve).unwrap_or_default();
-    if summary == old.summary {
-        return (old, resolved);
-    }
-    let id = |&guid: &Guid| {
-        let next = SymbolId::new(ids.len());
-        *ids.entry(guid).or_insert(next)
-    };
-    (Arc::new(Body { symbols: summary.guids.iter().map(id).collect(), summary }), resolved)
-}
-
-fn resolve(linked: &LinkedModule) -> Arc<[Resolved]> {
-    let module = linked.module();
-    // LLVM applies these to thin modules only.
-    let ignored = match module.kind {
-        LtoKind::Thin => Resolution::empty(),
-        _ => Resolution::PREVAILING | Resolution::FINAL_DEFINITION | Resolution::LINKER_REDEFINED,
-    };
-    let resolve = |definition: &Definition| {
-        let resolution =
-            definition.symbol().map(|symbol| linked.resolutions[symbol]).unwrap_or_default() - ignored;
-        let mut flags = definition.flags;
-        if resolution.contains(Resolution::FINAL_DEFINITION) {
-            flags |= Flags::DSO_LOCAL;
-        }
-        if resolution.contains(Resolution::PREVAILING | Resolution::LINKER_REDEFINED) {
-            flags = flags.with_linkage(Linkage::Weak);
-        }
-        Resolved { kind: definition.kind, flags, resolution }
-    };
-    module.summary.definitions.iter().map(resolve).collect()
 }

@@ -80,5 +80,5 @@ fn a_newer_rustc_has_its_own_lld_link_its_bitcode() {
     checkout.expect("cd rust && thindb doctor", 1, &["from an LLVM newer than 22"]);
 
     checkout.expect(&format!("sed -i /linker-plugin-lto/d .cargo/config.toml && {run}"), 1, &["Running"]);
-    assert_modules(&checkout.rebuilt(""), &["header.o", "request.o"]);
+    assert_modules(&checkout.rebuilt("--link server"), &["header.o", "request.o"]);
 }

@@ -119,6 +119,17 @@ fn rust_names_are_demangled() {
     assert_says(&build.ok("imports maths"), &["libmaths.rlib("]);
     build.ok("ld --thinlto-index-only -shared --whole-archive libmaths.rlib -o my_app-0123456789abcdef");
     assert_eq!(strings(&build.json("status --link my-app")["links"], "name"), ["my_app-0123456789abcdef"]);
+
+    for hash in ["ffffffffffffffff", "0000000000000000"] {
+        build.write(format!("{hash}/out/my_app.d"), "");
+        build.ok(&format!(
+            "ld --thinlto-index-only -shared --whole-archive libmaths.rlib -o {hash}/out/my_app"
+        ));
+    }
+    for name in ["my-app", "my_app"] {
+        let links = &build.json(&format!("status --link {name}"))["links"];
+        assert_eq!(strings(links, "name"), ["0000000000000000/out/my_app"]);
+    }
 }
 
 #[test]

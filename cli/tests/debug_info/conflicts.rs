@@ -128,7 +128,10 @@ fn c_and_rust_have_no_one_definition_rule() {
     }
     build.link("a.o b.o c.o d.o e.o");
     assert_eq!(build.conflicts(), [""; 0]);
-    assert_eq!(column(&build.json("debug-info same::State")["types"], "bytes"), ["1", "8"]);
+    // Namesakes come in the order of rustc's hashes.
+    let mut types = build.json("debug-info same::State")["types"].take();
+    types.as_array_mut().unwrap().sort_by_key(|it| it["definitions"].to_string());
+    assert_eq!(column(&types, "bytes"), ["1", "8"]);
     assert_eq!(column(&build.json("debug-info state")["unmerged_types"], "bytes"), ["4", "16"]);
     build.agreement_with_llvm_link("a.o b.o c.o d.o e.o");
 }

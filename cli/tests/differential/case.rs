@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `producer: clang-22` | As the first step, runs the case with this release only |
 //! | `compile: SOURCE FLAGS` | Compiles a source again, with these flags instead |
-//! | `run: SCRIPT` | Runs a shell command, with the release of clang in `$CC` |
+//! | `run: SCRIPT` | Runs a shell command, with the release of clang in `$CC`, and `$RUSTC` |
 //! | `link: ARGUMENTS` | Compares the two linkers, adding index options and the entry point `main` |
 //! | `drive: ARGUMENTS` | The same, with the command line that clang 22 makes of the arguments |
 //! | `hand over: CAUSE,CAUSE: ARGUMENTS` | Checks that the link goes to lld, for a cause in these words |
@@ -78,7 +78,8 @@ impl Case {
             "compile" => self.compile(argument),
             "run" => {
                 let mut shell = self.twins.project.command("sh");
-                tools::run(shell.args(["-ec", argument]).env("CC", self.producer.program())).unwrap();
+                shell.envs([("CC", self.producer.program()), ("RUSTC", tools::RUSTC)]);
+                tools::run(shell.args(["-ec", argument])).unwrap();
             }
             "link" => self.twins.assert_same(direct_link(argument)),
             "drive" => self.twins.assert_same(driven_link(argument)),

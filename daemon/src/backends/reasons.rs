@@ -147,8 +147,8 @@ impl<'a> Explainer<'a> {
         let mut clauses: Vec<((String, String), &Entry)> = Vec::new();
         for pair in old.entries.iter().merge_join_by(new.entries.iter(), |old, new| old.guid.cmp(&new.guid)) {
             let sources = (
-                pair.clone().left().and_then(|it| source_of(old, it)),
-                pair.clone().right().and_then(|it| source_of(new, it)),
+                pair.left().and_then(|it| source_of(old, it)),
+                pair.right().and_then(|it| source_of(new, it)),
             );
             let around = match (sources, &pair) {
                 ((before, Some(now)), _) if before != Some(now) => {

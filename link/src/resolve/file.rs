@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use object::elf::Machine;
 use thindb_bitcode::Module;
 
-use super::mention::{self, Mention, Origin};
+use super::mention::{self, Draft, Mention, Origin};
 use super::names::Names;
 use crate::input::{ElfFile, Placement};
 use crate::search::file_name;
@@ -131,11 +131,18 @@ impl LinkFile {
         }
     }
 
-    pub(super) fn mentions(&self, names: &mut Names) -> Arc<Vec<Mention>> {
+    pub(super) fn draft(&self) -> Draft<'_> {
+        match self.view() {
+            View::Bitcode(module) => Draft::of_bitcode(module),
+            View::Elf(elf) if self.kind == FileKind::Object => Draft::of_elf(elf, Origin::Object),
+            View::Elf(elf) => Draft::of_elf(elf, Origin::SharedLibrary),
+        }
+    }
+
+    pub(super) fn mentions(&self, draft: &Draft<'_>, names: &mut Names) -> Arc<Vec<Mention>> {
         Arc::new(match self.view() {
-            View::Bitcode(module) => mention::of_bitcode(module, names),
-            View::Elf(elf) if self.kind == FileKind::Object => mention::of_elf(elf, Origin::Object, names),
-            View::Elf(elf) => mention::of_elf(elf, Origin::SharedLibrary, names),
+            View::Bitcode(module) => mention::of_bitcode(module, draft, names),
+            View::Elf(elf) => mention::of_elf(elf, draft, names),
         })
     }
 

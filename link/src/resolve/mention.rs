@@ -4,7 +4,7 @@ use bitflags::bitflags;
 use bstr::ByteSlice;
 use thindb_bitcode::{Module, Symbol, SymbolFlags};
 
-use super::names::{NameId, Names};
+use super::names::{Hashed, NameId, Names};
 use crate::input::{Binding, ElfFile, ElfSymbol, Placement, SymbolType, Visibility};
 use crate::target::Family;
 
@@ -155,27 +155,44 @@ pub(super) fn split_version(spelling: &[u8]) -> (&[u8], Traits) {
     }
 }
 
-fn intern_symbols<'a>(
-    symbols: impl Iterator<Item = (&'a [u8], (Action, Traits))>,
+/// A file's symbols, as far as they can be prepared without the link's names.
+pub(super) struct Draft<'a> {
     origin: Origin,
-    names: &mut Names,
-) -> Vec<Mention> {
-    let symbols = symbols.map(|(spelling, (action, traits))| {
-        let (stem, version) = split_version(spelling);
-        (stem, Fact { action, origin, traits: traits | version })
-    });
-    let (stems, facts): (Vec<_>, Vec<_>) = symbols.unzip();
-    names.intern_symbols(&stems).into_iter().zip(facts).map(|(name, fact)| Mention { name, fact }).collect()
+    stems: Vec<Hashed<'a>>,
+    facts: Vec<Fact>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn of_bitcode(Module { symbols: table, .. }: &'a Module) -> Self {
+        Self::new(table.symbols.iter().map(|it| (table.text(it.name), describe_bitcode(it))), Origin::Bitcode)
+    }
+
+    pub fn of_elf(elf: &'a ElfFile, origin: Origin) -> Self {
+        Self::new(elf.symbols.iter().map(|it| (elf.text(it.name), describe_elf(it))), origin)
+    }
+
+    fn new(symbols: impl Iterator<Item = (&'a [u8], (Action, Traits))>, origin: Origin) -> Self {
+        let symbols = symbols.map(|(spelling, (action, traits))| {
+            let (stem, version) = split_version(spelling);
+            (Hashed::new(stem), Fact { action, origin, traits: traits | version })
+        });
+        let (stems, facts) = symbols.unzip();
+        Self { origin, stems, facts }
+    }
+
+    fn intern(&self, names: &mut Names) -> Vec<Mention> {
+        let ids = names.intern_symbols(&self.stems);
+        ids.into_iter().zip(&self.facts).map(|(name, &fact)| Mention { name, fact }).collect()
+    }
 }
 
 /// One mention for each symbol, in order, and then one for each comdat that no symbol claims.
-pub(super) fn of_bitcode(module: &Module, names: &mut Names) -> Vec<Mention> {
+pub(super) fn of_bitcode(module: &Module, draft: &Draft<'_>, names: &mut Names) -> Vec<Mention> {
     let table = &module.symbols;
     let family = Family::of(&module.triple);
     let signatures = table.comdats.iter().map(|comdat| comdat.deduplicates.then(|| table.text(comdat.name)));
     let mut comdats = Comdats::new(signatures);
-    let symbols = table.symbols.iter().map(|symbol| (table.text(symbol.name), describe_bitcode(symbol)));
-    let mut mentions = intern_symbols(symbols, Origin::Bitcode, names);
+    let mut mentions = draft.intern(names);
     for (symbol, mention) in table.symbols.iter().zip(&mut mentions) {
         let spelling = table.text(symbol.name);
         let ir_name = table.text(symbol.ir_name);
@@ -196,16 +213,15 @@ pub(super) fn of_bitcode(module: &Module, names: &mut Names) -> Vec<Mention> {
 }
 
 /// Likewise for a native object or shared library.
-pub(super) fn of_elf(elf: &ElfFile, origin: Origin, names: &mut Names) -> Vec<Mention> {
+pub(super) fn of_elf(elf: &ElfFile, draft: &Draft<'_>, names: &mut Names) -> Vec<Mention> {
     let mut comdats = Comdats::new(elf.comdats.iter().map(|&signature| Some(elf.text(signature))));
-    let symbols = elf.symbols.iter().map(|symbol| (elf.text(symbol.name), describe_elf(symbol)));
-    let mut mentions = intern_symbols(symbols, origin, names);
+    let mut mentions = draft.intern(names);
     for (symbol, mention) in elf.symbols.iter().zip(&mut mentions) {
         if let Placement::Comdat(comdat) = symbol.placement {
             comdats.join(comdat as usize, elf.text(symbol.name), mention, names);
         }
     }
-    mentions.extend(comdats.unclaimed(origin, names));
+    mentions.extend(comdats.unclaimed(draft.origin, names));
     mentions
 }
 

@@ -45,6 +45,15 @@ impl Fingerprint {
     }
 }
 
+/// A name with its fingerprint, which any thread can work out.
+pub(super) struct Hashed<'a>(&'a [u8], Fingerprint);
+
+impl<'a> Hashed<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self(text, Fingerprint::of(text))
+    }
+}
+
 impl Default for Names {
     fn default() -> Self {
         let mut names = Self {
@@ -85,11 +94,10 @@ impl Names {
     }
 
     /// Looks the names of a symbol table up in one tight loop, where the cache misses overlap.
-    pub fn intern_symbols(&mut self, texts: &[&[u8]]) -> Vec<NameId> {
-        let fingerprints: Vec<_> = texts.iter().map(|text| Fingerprint::of(text)).collect();
-        let known: Vec<_> = fingerprints.iter().map(|&fingerprint| self.look_up(fingerprint)).collect();
-        let all = known.into_iter().zip(texts).zip(fingerprints);
-        all.map(|((known, text), fingerprint)| known.unwrap_or_else(|| self.insert(text, fingerprint)))
+    pub fn intern_symbols(&mut self, names: &[Hashed<'_>]) -> Vec<NameId> {
+        let known: Vec<_> = names.iter().map(|&Hashed(_, fingerprint)| self.look_up(fingerprint)).collect();
+        let all = known.into_iter().zip(names);
+        all.map(|(known, &Hashed(text, fingerprint))| known.unwrap_or_else(|| self.insert(text, fingerprint)))
             .collect()
     }
 

@@ -73,7 +73,7 @@ impl Outcome {
         if !has_same_symbols && globs.any(|glob| old.names().chain(file.names()).any(|it| glob.matches(it))) {
             return Err(NeedsReplay("a file with a name for --undefined-glob changed"));
         }
-        let mentions = (!has_same_symbols).then(|| file.mentions(&mut self.link.names));
+        let mentions = (!has_same_symbols).then(|| file.mentions(&file.draft(), &mut self.link.names));
         let old_events = mentions.is_some().then(|| self.events(id));
         if let Some(mentions) = mentions {
             // The file and its mentions change together, since a replay reuses them as a pair.

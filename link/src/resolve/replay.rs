@@ -1,6 +1,7 @@
 //! Walks the files as lld does, to learn which lazy ones are extracted and in what order.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 
 use bstr::BString;
 use hashbrown::{HashMap, HashSet};
@@ -14,6 +15,9 @@ use super::state::{Marks, Source, State};
 use super::timeline::{Moment, Pass, Progress, Time, Timeline};
 use crate::error::{Result, invalid, unmodelled};
 use crate::{CommandLine, Digest, OutputKind, target};
+
+/// Bounds the memory of drafts that wait to be interned.
+const DRAFTS_AHEAD: usize = 256;
 
 /// Mentions that an earlier replay has worked out.
 pub(super) type KnownMentions = HashMap<(Digest, FileKind), Arc<Vec<Mention>>>;
@@ -100,12 +104,19 @@ impl<'a> Replay<'a> {
     }
 
     fn admit_new_files(&mut self) {
-        for file in &self.discovery.files[self.timeline.files.len()..] {
-            let mentions = self
-                .known
-                .entry((file.unit.digest, file.kind))
-                .or_insert_with(|| file.mentions(self.names))
-                .clone();
+        let files = &self.discovery.files[self.timeline.files.len()..];
+        let key = |file: &LinkFile| (file.unit.digest, file.kind);
+        let unknown: Vec<_> = files.iter().filter(|file| !self.known.contains_key(&key(file))).collect();
+        // Interning has to go in order, so another thread does the hashing.
+        thread::scope(|scope| {
+            let (sender, drafts) = mpsc::sync_channel(DRAFTS_AHEAD);
+            scope.spawn(move || unknown.into_iter().try_for_each(|it| sender.send((it, it.draft())).ok()));
+            for (file, draft) in drafts {
+                self.known.entry(key(file)).or_insert_with(|| file.mentions(&draft, self.names));
+            }
+        });
+        for file in files {
+            let mentions = self.known[&key(file)].clone();
             let lto_kind = file.module().map(|module| module.kind);
             self.timeline.files.push(Progress {
                 mentions,

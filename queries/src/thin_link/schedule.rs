@@ -16,7 +16,7 @@ use crate::decisions::Decisions;
 use crate::function_attributes;
 use crate::graph::{Changes, pair_definitions};
 use crate::ids::{Id, IdSet, ModuleId, SymbolId};
-use crate::imports::{ImportKind, Imports, imports};
+use crate::imports::{Import, ImportKind, Imports, imports};
 use crate::linkage::{Outcome, outcomes};
 use crate::whole_link::{Fallout, LinkTraits};
 
@@ -132,7 +132,7 @@ impl<'a> Schedule<'a> {
             let runs =
                 old.by_source().merge_join_by(new.by_source(), |old, new| old[0].source.cmp(&new[0].source));
             for runs in runs.filter(|runs| !matches!(runs, EitherOrBoth::Both(old, new) if old == new)) {
-                let source = runs.clone().into_left()[0].source;
+                let source = runs.into_left()[0].source;
                 let importers = &mut modules[source].importers;
                 match (importers.binary_search(&importer), runs.has_right()) {
                     (Err(position), true) => importers.insert(position, importer),
@@ -151,8 +151,9 @@ impl<'a> Schedule<'a> {
     #[instrument(name = "linkage", level = "debug", skip_all, fields(modules = self.stale_outcomes.len()))]
     pub fn decide_outcomes(&mut self) {
         let (decisions, modules) = (&*self.decisions, self.stale_outcomes.to_vec());
+        let runs = runs_by_source(decisions, &self.stale_outcomes);
         let imported: Vec<FixedBitSet> =
-            modules.par_iter().map(|&module| imported_from(decisions, module)).collect();
+            modules.par_iter().map(|&module| imported_from(decisions, module, &runs[module])).collect();
         for (module, imported) in modules.into_iter().zip(imported) {
             if *self.inputs[module].imported(self.db) != imported {
                 self.inputs[module].set_imported(self.db).to(imported);
@@ -258,12 +259,23 @@ fn users_of_retargeted(
     (0..summary.definitions.len()).filter(is_affected).map(|definition| summary.guids[definition]).collect()
 }
 
-fn imported_from(decisions: &Decisions, source: ModuleId) -> FixedBitSet {
+/// One pass over each importer misses the cache far less often than a search in it for each source.
+fn runs_by_source<'a>(decisions: &'a Decisions, sources: &IdSet<ModuleId>) -> Vec<Vec<&'a [Import]>> {
+    let mut runs = vec![Vec::new(); decisions.modules.len()];
+    let mut importers = IdSet::default();
+    for source in sources.iter() {
+        runs[source].reserve_exact(decisions.importers(source).len());
+        importers.extend(decisions.importers(source).iter().copied());
+    }
+    let all = importers.iter().flat_map(|importer| decisions.imports(importer).by_source());
+    all.filter(|run| sources.contains(run[0].source)).for_each(|run| runs[run[0].source].push(run));
+    runs
+}
+
+fn imported_from(decisions: &Decisions, source: ModuleId, runs: &[&[Import]]) -> FixedBitSet {
     let summary = &decisions.link.graph.body(source).summary;
     let mut imported = FixedBitSet::with_capacity(summary.definitions.len());
-    let imports =
-        decisions.importers(source).iter().flat_map(|&importer| decisions.imports(importer).from(source));
-    let definitions = imports.filter(|import| import.kind == ImportKind::Definition);
+    let definitions = runs.iter().copied().flatten().filter(|import| import.kind == ImportKind::Definition);
     imported.extend(definitions.filter_map(|import| summary.find(import.guid)));
     imported
 }
