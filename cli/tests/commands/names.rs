@@ -120,6 +120,7 @@ fn rust_names_are_demangled() {
     build.ok("ld --thinlto-index-only -shared --whole-archive libmaths.rlib -o my_app-0123456789abcdef");
     assert_eq!(strings(&build.json("status --link my-app")["links"], "name"), ["my_app-0123456789abcdef"]);
 
+    build.write("CACHEDIR.TAG", "created by cargo");
     for hash in ["ffffffffffffffff", "0000000000000000"] {
         build.write(format!("{hash}/out/my_app.d"), "");
         build.ok(&format!(
