@@ -27,15 +27,18 @@ enum Match {
 pub fn find_module(resolver: &Resolver, directory: &Path, query: &str) -> Result<usize> {
     let modules = resolver.modules();
     let as_path = directory.join(query).canonicalize().ok();
+    let file_name = Path::new(query).file_name().unwrap_or_default();
     let is_that_file = |module: &LinkedModule, wanted: &Path| {
-        let source = resolver.command().directory().join(OsStr::from_bytes(&module.module().source_name));
+        let source = Path::new(OsStr::from_bytes(&module.module().source_name));
         let object =
             module.member.as_ref().is_none_or(|member| member.data.is_none()).then_some(&*module.path);
+        // The first test is the cheap one.
         let is_same = |path: &Path| {
-            path.file_name() == Path::new(query).file_name()
-                && path.canonicalize().is_ok_and(|path| path == wanted)
+            path.as_os_str().as_bytes().ends_with(file_name.as_bytes())
+                && path.file_name() == Some(file_name)
+                && resolver.command().directory().join(path).canonicalize().is_ok_and(|path| path == wanted)
         };
-        object.into_iter().chain([&*source]).any(is_same)
+        object.into_iter().chain([source]).any(is_same)
     };
     let closeness = |module: &LinkedModule| match as_path.as_ref().is_some_and(|it| is_that_file(module, it))
     {
