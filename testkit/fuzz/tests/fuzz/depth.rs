@@ -30,7 +30,9 @@ fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
 pub fn assemble(text: &str) -> Vec<u8> {
     let project = Project::new();
     project.write("a.ll", format!("target triple = \"x86_64-pc-linux-gnu\"\n{text}"));
-    project.run("opt-22", "a.ll --module-summary --disable-verify --disable-upgrade-debug-info -o a.o");
+    // LLVM itself recurses along a chain of constants.
+    let opt = "opt-22 a.ll --module-summary --disable-verify --disable-upgrade-debug-info -o a.o";
+    project.run("prlimit", &format!("--stack=unlimited {opt}"));
     project.read("a.o")
 }
 
