@@ -1,9 +1,11 @@
 //! LLVM's bitstream container: nested blocks of records, compressed by abbreviations.
 
 mod reader;
+mod records;
 mod writer;
 
 pub use reader::{Block, BlockInfo, Entry, Record, SubBlock, packed_lengths};
+pub(crate) use records::Records;
 pub use writer::{AbbreviationId, Writer, pack_lengths};
 
 pub const MAGIC: [u8; 4] = *b"BC\xC0\xDE";

@@ -42,6 +42,7 @@ pub struct Ir<'a> {
     pub attribute_lists: Vec<AttributeList>,
     /// Their value ids follow those of the globals.
     constants: Operations,
+    pub(crate) metadata: Option<SubBlock<'a>>,
     pub(crate) block_info: BlockInfo,
 }
 
@@ -61,6 +62,7 @@ impl<'a> Ir<'a> {
             globals: Vec::new(),
             attribute_lists: vec![AttributeList::default()],
             constants: Operations::default(),
+            metadata: None,
             block_info: BlockInfo::default(),
         };
         let mut blocks = Vec::new();
@@ -95,6 +97,7 @@ impl<'a> Ir<'a> {
         if let Some(info) = of_kind(block::BLOCKINFO).next() {
             self.block_info = BlockInfo::read(info)?;
         }
+        self.metadata = of_kind(block::METADATA).next();
         let enter = |id| of_kind(id).next().map(|child| child.enter(&self.block_info));
         if let Some(types) = enter(codes::block::TYPE_NEW) {
             self.types = Types::read(types)?;

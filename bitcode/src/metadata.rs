@@ -4,10 +4,12 @@
 //! [`Metadata`] therefore holds the module's entries and those of one function at a time.
 
 pub(crate) mod codes;
+mod lazy;
 mod node;
 
 use std::ops::Range;
 
+pub use lazy::{LazyMetadata, NodeBlock};
 pub use node::{
     CompositeType, DerivedType, Enumerator, File, Local, LocalKind, Node, Subprogram, flags, tag,
 };
@@ -127,6 +129,11 @@ impl<'a> Metadata<'a> {
         &self.attachments
     }
 
+    pub fn node(&self, id: MetadataId) -> Node<'a> {
+        let Some((code, operands)) = self.record(id) else { return Node::Other };
+        Node::decode(code, operands, |id| self.string(id), |id| self.integer(id))
+    }
+
     /// Empty if there is no such string.
     pub fn string(&self, id: Option<MetadataId>) -> &'a [u8] {
         match id.and_then(|id| self.items.get(id.0 as usize)) {
@@ -156,14 +163,8 @@ impl<'a> Metadata<'a> {
         codes::references(code, operands).filter_map(MetadataId::from_operand)
     }
 
-    /// The file of a debug location's scope: a subprogram or a lexical block.
     pub fn file_of(&self, scope: MetadataId) -> Option<File<'a>> {
-        match self.node(scope) {
-            Node::Subprogram(Subprogram { file, .. })
-            | Node::LexicalBlock { file, .. }
-            | Node::LexicalBlockFile { file, .. } => self.file(file),
-            _ => None,
-        }
+        self.file(self.node(scope).file_of_scope())
     }
 
     pub fn file(&self, id: Option<MetadataId>) -> Option<File<'a>> {

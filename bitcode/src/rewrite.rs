@@ -6,7 +6,7 @@
 mod globals;
 mod marks;
 mod nodes;
-mod records;
+
 mod slice;
 mod source;
 mod survey;

@@ -4,7 +4,6 @@ mod answers;
 mod function;
 mod overview;
 mod phrases;
-mod positions;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -69,9 +68,12 @@ pub(crate) fn answer(
 ) -> Result<Value> {
     let state = &mut analyses.attributes;
     Ok(match question {
-        Question::Function { symbol } => {
-            to_value(function::answer(subject, state.up_to_date(subject)?, &symbol)?)?
-        }
+        Question::Function { symbol } => to_value(function::answer(
+            subject,
+            state.up_to_date(subject)?,
+            &mut analyses.positions,
+            &symbol,
+        )?)?,
         Question::Overview => to_value(overview::overview(subject, state)?)?,
         Question::Everything => to_value(function::listing(subject, state.up_to_date(subject)?))?,
     })

@@ -7,14 +7,11 @@ mod odr;
 mod overview;
 mod receivers;
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
-use thindb_link::{Digest, LinkedModule};
-use thindb_queries::debug_info::{self, Coverage, DebugMerge, ModuleCode, ModuleTypes, Sources};
+use thindb_link::LinkedModule;
+use thindb_queries::debug_info::{self, Coverage, DebugMerge, ModuleCode, ModuleTypes};
 
 pub use self::answers::*;
 use crate::protocol::Position;
@@ -23,7 +20,6 @@ use crate::subject::Subject;
 
 /// Summaries are merged this many at a time, so that their duplicates are not all in memory at once.
 const BATCH: usize = 256;
-const SOURCES: &str = "source positions";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -39,7 +35,7 @@ pub enum Question {
 #[derive(Default)]
 pub(crate) struct State {
     merge: Option<DebugMerge>,
-    sources: HashMap<Digest, Arc<Sources>>,
+
     /// What watchers know of.
     reported: Vec<Conflict>,
 }
@@ -82,56 +78,6 @@ impl State {
             Ok(now) => odr::news(&std::mem::replace(&mut self.reported, now), &self.reported),
             Err(error) => News { error: Some(format!("{error:#}")), ..News::default() },
         }
-    }
-
-    /// Where `module` defines the symbol with this IR name.
-    pub fn definition_site(
-        &mut self,
-        subject: &Subject<'_>,
-        module: &LinkedModule,
-        name: &[u8],
-    ) -> Option<Position> {
-        self.sources(subject, module).definition(name).map(position)
-    }
-
-    /// Where the function `caller` of `module` first calls or mentions `callee`, in its own lines.
-    pub fn call_site(
-        &mut self,
-        subject: &Subject<'_>,
-        module: &LinkedModule,
-        caller: &[u8],
-        callee: &[u8],
-    ) -> Option<Position> {
-        let site = self.sources(subject, module).site(caller, callee)?;
-        Some(position(site.inlined_at.as_ref().unwrap_or(&site.position)))
-    }
-
-    /// Reads the positions of many modules at once, and so in parallel.
-    pub fn read_sources<'a>(
-        &mut self,
-        subject: &Subject<'_>,
-        modules: impl Iterator<Item = &'a LinkedModule>,
-    ) {
-        // Old versions of modules pile up.
-        if self.sources.len() > 2 * subject.resolver.modules().len() {
-            self.sources.clear();
-        }
-        let missing: Vec<_> =
-            modules.filter(|module| !self.sources.contains_key(&module.unit.digest)).collect();
-        // After an error, each is tried again on its own.
-        let read = subject.extract(SOURCES, &missing, Sources::read).unwrap_or_default();
-        self.sources.extend(missing.iter().map(|module| module.unit.digest).zip(read));
-    }
-
-    fn sources(&mut self, subject: &Subject<'_>, module: &LinkedModule) -> &Sources {
-        self.sources.entry(module.unit.digest).or_insert_with(|| {
-            // An answer without positions is better than none.
-            let read = subject.extract(SOURCES, &[module], Sources::read);
-            read.inspect_err(|error| tracing::warn!("{error:#}"))
-                .unwrap_or_default()
-                .pop()
-                .unwrap_or_default()
-        })
     }
 
     fn merged<'a>(&'a mut self, subject: &Subject<'a>, depth: Depth) -> Result<Merged<'a>> {

@@ -13,6 +13,7 @@ mod inputs;
 pub mod insight;
 mod link;
 mod outputs;
+mod positions;
 pub mod protocol;
 mod questions;
 mod sentry;

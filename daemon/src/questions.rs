@@ -39,7 +39,7 @@ pub fn answer(
     let mut explain = |symbol: &str, into: Option<String>, interest| {
         let into = into.as_deref().map(find_module).transpose()?;
         let guid = names::find_symbol(subject, symbol)?;
-        anyhow::Ok(to_value(imports::explain(subject, &mut analyses.debug_info, guid, into, interest)?)?)
+        anyhow::Ok(to_value(imports::explain(subject, &mut analyses.positions, guid, into, interest)?)?)
     };
     Ok(match question {
         Question::WhyImported { symbol, into } => explain(&symbol, into, Interest::Imports)?,

@@ -11,6 +11,7 @@ use thindb_link::{Digest, LinkError, LinkedModule, Resolver};
 use thindb_queries::Decisions;
 
 use crate::inputs::{Bytes, Inputs};
+use crate::positions::Positions;
 use crate::questions::names::module_name;
 use crate::server::progress;
 use crate::{attributes, debug_info, insight};
@@ -28,6 +29,7 @@ pub struct Analyses {
     pub debug_info: debug_info::State,
     pub attributes: attributes::State,
     pub insight: insight::State,
+    pub positions: Positions,
 }
 
 impl<'a> Subject<'a> {

@@ -10,7 +10,7 @@ mod summary;
 pub use merge::{
     Carried, Conflict, DebugMerge, Difference, Form, Group, Hazard, MergedType, SubprogramCopy, amount,
 };
-pub use read::{CallSite, FileOutline, Item, Outline, Site, Sources};
+pub use read::{CallSite, FileOutline, Item, Outline, SourceLine, Sources};
 pub use summary::{
     Coverage, Key, ModuleCode, ModuleTypes, Position, Retained, RetainedKind, SubprogramRecord, TypeRecord,
 };

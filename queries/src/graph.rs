@@ -71,7 +71,7 @@ pub struct Symbol {
 }
 
 /// One module's copy of a symbol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub module: ModuleId,
     definition: u32,

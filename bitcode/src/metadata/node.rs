@@ -4,7 +4,7 @@ use std::path::{Component, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Metadata, MetadataId, codes, signed};
+use super::{MetadataId, codes, signed};
 
 /// DWARF's `DW_TAG_*`.
 pub mod tag {
@@ -174,16 +174,30 @@ pub enum LocalKind {
     },
 }
 
-impl<'a> Metadata<'a> {
-    pub fn node(&self, id: MetadataId) -> Node<'a> {
-        let Some((code, operands)) = self.record(id) else { return Node::Other };
+impl<'a> Node<'a> {
+    /// For what can be the scope of a debug location: a subprogram or a lexical block.
+    pub fn file_of_scope(&self) -> Reference {
+        match *self {
+            Node::Subprogram(Subprogram { file, .. })
+            | Node::LexicalBlock { file, .. }
+            | Node::LexicalBlockFile { file, .. } => file,
+            _ => None,
+        }
+    }
+
+    pub(super) fn decode(
+        code: u32,
+        operands: &[u64],
+        string: impl Fn(Reference) -> &'a [u8],
+        integer: impl Fn(Reference) -> Option<i64>,
+    ) -> Self {
         // An older release lacks the last fields.
         let wide = |position: usize| operands.get(position).copied().unwrap_or(0);
         let number = |position| wide(position) as u32;
         let node = |position| MetadataId::from_operand(wide(position));
-        let text = |position| self.string(node(position));
+        let text = |position| string(node(position));
         let bits = |position| match codes::has_sizes_by_reference(code, operands) {
-            true => self.integer(node(position)).unwrap_or(0) as u64,
+            true => integer(node(position)).unwrap_or(0) as u64,
             false => wide(position),
         };
         let local = |kind, scope, name, line| {

@@ -7,12 +7,11 @@ use hashbrown::{HashMap, HashSet};
 
 use super::BLOCK_WIDTH;
 use super::globals::layout;
-use super::nodes::NodeBlock;
-use super::records::Records;
-use crate::bitstream::{BlockInfo, Entry, Record, SubBlock, Writer};
+use crate::bitstream::{BlockInfo, Entry, Record, Records, SubBlock, Writer};
 use crate::codes::{self as outer, summary};
 use crate::ir::codes::{block, constants, types};
 use crate::ir::{Global, GlobalKind, Ir, text};
+use crate::metadata::NodeBlock;
 use crate::{Container, Error, Linkage};
 
 pub struct Source<'a> {
@@ -66,7 +65,7 @@ impl<'a> Source<'a> {
                 _ => type_table.push(code, fields),
             }
         }
-        let metadata = blocks.iter().copied().find(|child| child.id == block::METADATA);
+
         let mut source = Self {
             module,
             string_table: container.string_table,
@@ -79,7 +78,7 @@ impl<'a> Source<'a> {
             attribute_lists: table(block::PARAMATTR, None)?,
             constants: table(outer::block::CONSTANTS, Some(constants::SETTYPE))?,
             metadata_kinds: table(block::METADATA_KIND, None)?,
-            metadata: NodeBlock::read(metadata, &ir.block_info)?,
+            metadata: NodeBlock::read(ir.metadata, &ir.block_info)?,
             blocks,
             summary,
             ir,

@@ -88,10 +88,10 @@ impl Source<'_> {
     fn lists_local_imports(&self) -> Result<bool, Error> {
         let mut record = Record::default();
         for entity in self.listed_by_units(IMPORTED_ENTITIES)? {
-            self.metadata.node(entity, &mut record)?;
+            self.metadata.record(entity, &mut record)?;
             if let Some(scope) = record.operands.get(ENTITY_SCOPE).and_then(|id| id.checked_sub(1))
                 && let codes::SUBPROGRAM | codes::LEXICAL_BLOCK | codes::LEXICAL_BLOCK_FILE =
-                    self.metadata.node(scope as usize, &mut record)?
+                    self.metadata.record(scope as usize, &mut record)?
             {
                 return Ok(true);
             }
@@ -104,9 +104,9 @@ impl Source<'_> {
         let (mut record, mut members) = (Record::default(), Vec::new());
         let lists = self.metadata.named_lists().filter(|(name, _)| name == "llvm.dbg.cu");
         for &unit in lists.flat_map(|(_, units)| units) {
-            self.metadata.node(unit as usize, &mut record)?;
+            self.metadata.record(unit as usize, &mut record)?;
             if let Some(list) = record.operands.get(field).and_then(|id| id.checked_sub(1)) {
-                self.metadata.node(list as usize, &mut record)?;
+                self.metadata.record(list as usize, &mut record)?;
                 members.extend(record.operands.iter().filter_map(|&id| (id as usize).checked_sub(1)));
             }
         }

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::globals::NAME;
-use super::nodes::{NodeBlock, Nodes, checksum_position, write_strings};
-use super::records::Records;
+use super::nodes::{Nodes, checksum_position, write_strings};
 use super::{BLOCK_WIDTH, Marks, Source};
 use crate::Error;
-use crate::bitstream::{BlockInfo, Entry, Record, SubBlock, Writer};
+use crate::bitstream::{BlockInfo, Entry, Record, Records, SubBlock, Writer};
 use crate::codes as outer;
 use crate::ir::Global;
 use crate::ir::codes::{block, function, module};
+use crate::metadata::NodeBlock;
 
 struct Copier<'s, 'a> {
     source: &'s Source<'a>,
@@ -93,7 +93,7 @@ impl<'a> Copier<'_, 'a> {
         let ids = first + strings.len()..first + block.len();
         let (mut record, mut marked, mut nodes) = (Record::default(), Vec::new(), Records::default());
         for id in ids {
-            let code = self.nodes.node(id as u64, &mut record)?;
+            let code = self.nodes.record(id as u64, &mut record)?;
             marked.clone_from(&record.operands);
             let mark = |position, place| marked[position] = self.marks.line(place).into();
             self.nodes.lines(code, &record.operands, mark)?;

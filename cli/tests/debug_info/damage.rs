@@ -3,10 +3,17 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use thindb_bitcode::Error;
+use thindb_bitcode::ir::Ir;
 use thindb_link::{Digest, ModuleKey};
 use thindb_queries::debug_info::{DebugMerge, ModuleCode, ModuleTypes, Sources};
 
 use crate::build::{Build, THIN};
+
+fn count_definitions(bytes: &[u8]) -> Result<usize, Error> {
+    let Some(sources) = Sources::open(bytes)? else { return Ok(0) };
+    Ok(Ir::parse(bytes)?.globals.iter().filter_map(|global| sources.definition(global.name)).count())
+}
 
 #[test]
 fn flipped_bits_never_panic() {
@@ -19,7 +26,7 @@ fn flipped_bits_never_panic() {
         for _ in 0..2 {
             bytes[random.usize(..sound.len())] ^= 1 << random.u8(..8);
         }
-        match (ModuleTypes::read(&bytes), ModuleCode::read(&bytes), Sources::read(&bytes)) {
+        match (ModuleTypes::read(&bytes), ModuleCode::read(&bytes), count_definitions(&bytes)) {
             (Ok(types), Ok(code), Ok(_)) => readable.push((Arc::new(types), Arc::new(code))),
             _ => refused += 1,
         }

@@ -3,24 +3,28 @@
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
 use hashbrown::HashMap;
-use itertools::Itertools;
-use rayon::prelude::*;
 use thindb_bitcode::Guid;
 use thindb_link::{LinkedModule, ModuleKey};
 use thindb_queries::attributes::{Attributes, Part, Report, Site, Source, Step};
+use thindb_queries::debug_info::{SourceLine, Sources};
 
 use super::answers::{
     BlockerStep, FactSource, FunctionAnswer, FunctionFacts, Listing, MissingFact, SourcedFact,
 };
 use super::phrases;
-use super::positions::positions;
+use crate::positions::Positions;
 use crate::protocol::Position;
 use crate::questions::names::{find_symbol, module_name};
 use crate::subject::Subject;
 
 type Modules<'a> = HashMap<&'a ModuleKey, &'a LinkedModule>;
 
-pub fn answer(subject: &Subject<'_>, attributes: &mut Attributes, query: &str) -> Result<FunctionAnswer> {
+pub fn answer(
+    subject: &Subject<'_>,
+    attributes: &mut Attributes,
+    positions: &mut Positions,
+    query: &str,
+) -> Result<FunctionAnswer> {
     let (rank, name) = locate(subject, query)?;
     let report = attributes.report(rank, name, true).with_context(|| {
         format!(
@@ -29,13 +33,15 @@ pub fn answer(subject: &Subject<'_>, attributes: &mut Attributes, query: &str) -
         )
     })?;
     let modules = by_key(subject);
-    let located = locate_steps(subject, &modules, &report);
+    let sites = report.missing.iter().flat_map(|it| &it.chain).map(|step| &step.site);
+    let instructions = sites.filter(|site| site.instruction.is_some());
+    let located = positions.find(subject, instructions, |site| modules[&site.module], position);
     let step = |Step { site, action }: &Step| BlockerStep {
         function: phrases::name(&site.function),
         module: module_name(modules[&site.module]),
         action: phrases::action(action),
         because: phrases::because(action).map(str::to_owned),
-        position: located.iter().find(|(it, _)| *it == site).map(|(_, position)| position.clone()),
+        position: located.get(site).cloned(),
     };
     let missing = report.missing.iter().map(|it| MissingFact {
         of: phrases::part(it.part),
@@ -123,27 +129,14 @@ fn facts(name: &[u8], report: &Report, modules: &Modules<'_>) -> FunctionFacts {
     facts
 }
 
-fn locate_steps<'r>(
-    subject: &Subject<'_>,
-    modules: &Modules<'_>,
-    report: &'r Report,
-) -> Vec<(&'r Site, Position)> {
-    let sites = report
-        .missing
-        .iter()
-        .flat_map(|it| &it.chain)
-        .map(|step| &step.site)
-        .filter(|it| it.instruction.is_some());
-    let groups = sites.sorted_by_key(|site| site.global).into_group_map_by(|&site| &site.module);
-    let groups: Vec<_> =
-        groups.into_iter().map(|(key, sites)| (subject.inputs.bytes(modules[key]), sites)).collect();
-    let locate = |(bytes, sites): (crate::inputs::Bytes, Vec<&'r Site>)| {
-        let read = || positions(&bytes.read()?, &sites);
-        // An answer without positions is better than none.
-        let found = read().inspect_err(|error| tracing::warn!("{error:#}")).unwrap_or_default();
-        sites.into_iter().zip(found).filter_map(|(site, position)| Some((site, position?)))
+/// The file is named as the compiler was given it, without any `..` in an absolute path.
+fn position(sources: &Sources<'_>, site: &Site) -> Option<Position> {
+    let SourceLine { file, line } = sources.instruction(site.global as usize, site.instruction? as usize)?;
+    let file = match file.name {
+        [b'/', ..] => file.path().display().to_string(),
+        name => name.to_str_lossy().into_owned(),
     };
-    groups.into_par_iter().flat_map_iter(locate).collect()
+    Some(Position { file, line })
 }
 
 fn notes(subject: &Subject<'_>, report: &Report) -> Vec<String> {

@@ -1,16 +1,18 @@
 //! `why-imported` and `why-not-imported`.
 
 use anyhow::Result;
+use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use thindb_bitcode::{DefinitionKind, Guid};
+use thindb_queries::debug_info::{SourceLine, Sources};
 use thindb_queries::{Attempt, Call, Decisions, Life, ModuleId, Place, Step, Verdict};
 
 use super::liveness::why_root;
 use super::names::Naming;
 use super::notes;
-use crate::debug_info;
-use crate::protocol::{ChainEdge, EdgeKind, ImportAnswer, ImportReason, RefusalReason};
+use crate::positions::Positions;
+use crate::protocol::{ChainEdge, EdgeKind, ImportAnswer, ImportReason, Position, RefusalReason};
 use crate::subject::Subject;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,10 +21,17 @@ pub enum Interest {
     Refusals,
 }
 
+/// Something that has a position in the source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Spot {
+    Definition(Place),
+    Use { user: Place, used: Guid },
+}
+
 /// Turns to the other half of the story if the half that was asked for is empty.
 pub fn explain(
     subject: &Subject<'_>,
-    sources: &mut debug_info::State,
+    positions: &mut Positions,
     guid: Guid,
     into: Option<ModuleId>,
     interest: Interest,
@@ -46,10 +55,23 @@ pub fn explain(
     if attempts.is_empty() {
         attempts = if interest == Interest::Imports { failures() } else { imports() };
     }
-    let users = attempts.iter().flat_map(|attempt| &attempt.chain).map(|step| step.user);
-    let modules = users.chain(decisions.copies(guid).first().copied()).map(|place| place.module);
-    sources.read_sources(subject, modules.unique().map(|module| decisions.linked(module)));
-    Ok(Explainer { subject, decisions, sources: Some(sources), guid }.answer(&attempts, into))
+    let steps = attempts.iter().flat_map(|attempt| &attempt.chain);
+    let uses = steps.map(|step| Spot::Use { user: step.user, used: step.target });
+    let spots = uses.chain(decisions.copies(guid).first().copied().map(Spot::Definition));
+    let module_of =
+        |(Spot::Definition(place) | Spot::Use { user: place, .. })| decisions.linked(place.module);
+    let positions =
+        positions.find(subject, spots, module_of, |sources, spot| locate(decisions, sources, spot));
+    Ok(Explainer { subject, decisions, positions, guid }.answer(&attempts, into))
+}
+
+fn locate(decisions: &Decisions, sources: &Sources<'_>, spot: Spot) -> Option<Position> {
+    let name = |place| decisions.name(decisions.guid(place));
+    let SourceLine { file, line } = match spot {
+        Spot::Definition(place) => sources.definition(name(place)?)?,
+        Spot::Use { user, used } => sources.first_use(name(user)?, decisions.name(used)?)?,
+    };
+    Some(Position { file: file.path().to_string_lossy().into_owned(), line })
 }
 
 /// Reads no bitcode.
@@ -59,26 +81,25 @@ pub fn without_positions(
     attempts: &[Attempt],
     into: Option<ModuleId>,
 ) -> Result<ImportAnswer> {
-    Ok(Explainer { subject, decisions: subject.decisions()?, sources: None, guid }.answer(attempts, into))
+    Ok(Explainer { subject, decisions: subject.decisions()?, positions: HashMap::new(), guid }
+        .answer(attempts, into))
 }
 
 struct Explainer<'a> {
     subject: &'a Subject<'a>,
     decisions: &'a Decisions,
-    sources: Option<&'a mut debug_info::State>,
+    positions: HashMap<Spot, Position>,
     guid: Guid,
 }
 
 impl Explainer<'_> {
-    fn answer(&mut self, attempts: &[Attempt], into: Option<ModuleId>) -> ImportAnswer {
+    fn answer(&self, attempts: &[Attempt], into: Option<ModuleId>) -> ImportAnswer {
         let (decisions, guid) = (self.decisions, self.guid);
-        let defined_at = decisions.copies(guid).first().and_then(|copy| {
-            self.sources.as_mut()?.definition_site(
-                self.subject,
-                decisions.linked(copy.module),
-                decisions.name(guid)?,
-            )
-        });
+        let defined_at = decisions
+            .copies(guid)
+            .first()
+            .and_then(|&copy| self.positions.get(&Spot::Definition(copy)))
+            .cloned();
         let mut answer = ImportAnswer {
             symbol: decisions.symbol(guid),
             defined_at,
@@ -111,22 +132,13 @@ impl Explainer<'_> {
         answer
     }
 
-    fn chain(&mut self, steps: &[Step]) -> Vec<ChainEdge> {
+    fn chain(&self, steps: &[Step]) -> Vec<ChainEdge> {
         let decisions = self.decisions;
         let mut decays = vec![f64::from(decisions.settings().instruction_limit)];
         let edge = |step: &Step| {
             let factors =
                 step.call.map(|call| [decays.as_slice(), factor(call.multiplier).as_slice()].concat());
             decays.extend(step.call.and_then(|call| factor(call.decay)));
-            let (user, callee) = (decisions.name(decisions.guid(step.user)), decisions.name(step.target));
-            let site = user.zip(callee).and_then(|(caller, callee)| {
-                self.sources.as_mut()?.call_site(
-                    self.subject,
-                    decisions.linked(step.user.module),
-                    caller,
-                    callee,
-                )
-            });
             ChainEdge {
                 caller: decisions.place_name(step.user),
                 callee: decisions.symbol_name(step.target),
@@ -140,7 +152,7 @@ impl Explainer<'_> {
                 instructions: step.copy.and_then(|copy| instructions(decisions, copy)),
                 factors: factors.unwrap_or_default(),
                 from: step.copy.map(|copy| decisions.module_name(copy.module)),
-                site,
+                site: self.positions.get(&Spot::Use { user: step.user, used: step.target }).cloned(),
             }
         };
         steps.iter().map(edge).collect()

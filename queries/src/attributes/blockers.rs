@@ -51,7 +51,7 @@ pub struct Step {
     pub action: Action,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     pub module: ModuleKey,
     pub function: BString,

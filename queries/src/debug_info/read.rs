@@ -18,7 +18,7 @@ use thindb_bitcode::metadata::File;
 
 pub(super) use self::names::plain_name;
 pub use self::outline::{CallSite, FileOutline, Item, Outline};
-pub use self::sources::{Site, Sources};
+pub use self::sources::{SourceLine, Sources};
 use super::summary::Position;
 
 /// Chains of scopes and of typedefs are cut here, since damaged metadata may form a cycle.

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod mutation;
+pub mod positions;
 pub mod records;
 pub mod seeds;
 mod targets;

@@ -129,10 +129,9 @@ fn time_hovers(thindb: &Thindb, root: &Path, rng: &mut Rng) -> Result<Vec<Durati
         let is_answered = editor.hover(file, position)?["range"].is_object();
         anyhow::Ok(is_answered.then(|| started.elapsed()))
     };
+    let answered = (0..4 * SAMPLES).filter_map(|_| hover().transpose());
     // The server has the daemon solve attributes at its first pause, and this benchmark makes none.
-    hover()?;
-    let times: Vec<Duration> =
-        (0..4 * SAMPLES).filter_map(|_| hover().transpose()).take(SAMPLES).collect::<Result<_>>()?;
+    let times: Vec<Duration> = answered.skip(1).take(SAMPLES).collect::<Result<_>>()?;
     ensure!(times.len() == SAMPLES, "only {} hovers had an answer", times.len());
     Ok(times)
 }

@@ -3,12 +3,12 @@
 use super::Collector;
 use super::part::{self, Slot};
 use crate::Error;
+use crate::bitstream::Records;
 use crate::codes::block::CONSTANTS;
 use crate::ir::codes::{block, constants, function};
 use crate::ir::{Body, Field, Form, Operation};
+use crate::metadata::NodeBlock;
 use crate::metadata::codes::ATTACHMENT;
-use crate::rewrite::nodes::NodeBlock;
-use crate::rewrite::records::Records;
 
 const ATOM_GROUP: usize = 5;
 

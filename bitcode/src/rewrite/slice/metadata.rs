@@ -64,9 +64,9 @@ impl Collector<'_> {
             return Ok(Slot::Id(space, number, Form::Plain));
         }
         let mut record = Record::default();
-        let code = self.nodes.node(tuple, &mut record)?;
+        let code = self.nodes.record(tuple, &mut record)?;
         let first = record.operands.first().and_then(|id| id.checked_sub(1)).filter(|_| code == codes::NODE);
-        let Some(codes::VALUE) = first.and_then(|id| self.nodes.node(id, &mut record).ok()) else {
+        let Some(codes::VALUE) = first.and_then(|id| self.nodes.record(id, &mut record).ok()) else {
             return self.metadata(tuple, Form::Plain);
         };
         let value_type =
@@ -122,7 +122,7 @@ impl Collector<'_> {
             return Ok(None);
         }
         let mut record = Record::default();
-        let code = self.nodes.node(id, &mut record)?;
+        let code = self.nodes.record(id, &mut record)?;
         let is_local = match (code, &record.operands[..]) {
             (codes::VALUE, &[_, value]) => {
                 matches!(self.value(value as u32, Form::Plain)?, Slot::Id(Space::Local, ..))
@@ -142,7 +142,7 @@ impl Collector<'_> {
     pub(super) fn read_nodes(&mut self) -> Result<(), Error> {
         let (mut record, mut slots) = (Record::default(), Vec::new());
         while let Some(&id) = self.unread.front() {
-            let code = self.nodes.node(id, &mut record)?;
+            let code = self.nodes.record(id, &mut record)?;
             self.node_slots(code, &mut record.operands, &mut slots)?;
             self.part.nodes.push(code, &slots);
             self.unread.pop_front();

@@ -5,10 +5,10 @@ use std::hash::{Hash, Hasher};
 use bstr::BString;
 use hashbrown::DefaultHashBuilder;
 
+use crate::bitstream::Records;
 use crate::ir::Form;
 use crate::ir::codes::function;
 use crate::rewrite::Place;
-use crate::rewrite::records::Records;
 
 /// Numbers its members in the order of their arrival.
 pub type Numbered<T> = indexmap::IndexSet<T, DefaultHashBuilder>;

@@ -4,13 +4,12 @@ use std::borrow::Cow;
 
 use super::part::{Body, Numbered, Part, Slot, Space, Text};
 use crate::Error;
-use crate::bitstream::Writer;
+use crate::bitstream::{Records, Writer};
 use crate::codes as outer;
 use crate::ir::Form;
 use crate::ir::codes::{block, constants, module, types};
 use crate::metadata::codes;
 use crate::rewrite::nodes::write_strings;
-use crate::rewrite::records::Records;
 use crate::rewrite::{BLOCK_WIDTH, Marks, Source};
 
 /// The source's records that an import reads. LLVM takes `.symver` directives from the assembly.

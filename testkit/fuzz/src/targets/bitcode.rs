@@ -7,11 +7,11 @@ use thindb_bitcode::{Container, Module, index, ir};
 use thindb_link::{Digest, ModuleKey};
 use thindb_queries::ThinLink;
 use thindb_queries::attributes::{Attributes, LocalFacts};
-use thindb_queries::debug_info::{DebugMerge, ModuleCode, ModuleTypes, Outline, Sources};
+use thindb_queries::debug_info::{DebugMerge, ModuleCode, ModuleTypes, Outline};
 
 use crate::files::Memory;
-use crate::records;
 use crate::seeds::{self, PARTNER};
+use crate::{positions, records};
 
 /// A merge costs as much to set up as this many inputs cost to read.
 const INPUTS_PER_MERGE: u128 = 64;
@@ -63,7 +63,7 @@ fn indexes(module: &[u8]) -> Vec<Vec<u8>> {
 }
 
 pub fn metadata(input: &[u8]) -> bool {
-    _ = (Sources::read(input), Outline::read(input));
+    _ = (positions::count(input), Outline::read(input));
     let (Ok(types), Ok(code)) = (ModuleTypes::read(input), ModuleCode::read(input)) else { return false };
     if Digest::of(input).0.is_multiple_of(INPUTS_PER_MERGE) {
         merge(types, code);

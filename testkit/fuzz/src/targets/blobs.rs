@@ -9,25 +9,24 @@ use thindb_db::codec::{compress, decode, decode_compressed};
 use thindb_link::{Digest, InputFile, Unit};
 use thindb_queries::Imports;
 use thindb_queries::attributes::LocalFacts;
-use thindb_queries::debug_info::{ModuleCode, ModuleTypes, Outline, Sources};
+use thindb_queries::debug_info::{ModuleCode, ModuleTypes, Outline};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::bitcode::thin_link;
 use crate::seeds;
 
-const DECODERS: [fn(&[u8]) -> bool; 12] = [
+const DECODERS: [fn(&[u8]) -> bool; 11] = [
     sealed::<Unit>,
     sealed::<InputFile<Digest>>,
     sealed::<Imports>,
     sealed::<LocalFacts>,
     sealed::<ModuleTypes>,
     sealed::<ModuleCode>,
-    sealed::<Sources>,
     sealed::<Outline>,
     sealed::<Survey>,
     sealed::<Slices>,
     sealed::<KeyParts>,
-    |compressed| decode_compressed::<Sources>(compressed).is_ok(),
+    |compressed| decode_compressed::<Outline>(compressed).is_ok(),
 ];
 
 pub fn run(input: &[u8]) -> bool {
@@ -43,7 +42,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let files = [module, &seeds::compile(22, "pointers.c", "")]
         .map(|bytes| InputFile::parse(Path::new("a.o"), bytes, &|_| None).unwrap());
     let link = thin_link(&seeds::code()[0]).unwrap();
-    let sources = Sources::read(module).unwrap();
+    let outline = Outline::read(module).unwrap();
     let mut seeds: Vec<_> = files.iter().flat_map(InputFile::units).map(|unit| unsealed(0, unit)).collect();
     seeds.extend([
         unsealed(1, &files[0].try_map(|unit| Ok::<_, ()>(unit.digest)).unwrap()),
@@ -51,11 +50,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
         unsealed(3, &LocalFacts::read(module).unwrap()),
         unsealed(4, &ModuleTypes::read(module).unwrap()),
         unsealed(5, &ModuleCode::read(module).unwrap()),
-        unsealed(6, &sources),
-        unsealed(7, &Outline::read(module).unwrap()),
-        unsealed(8, &Source::open(module).unwrap().survey().unwrap()),
-        unsealed(9, &Slices::default()),
-        [vec![11], compress(&sources.encode())].concat(),
+        unsealed(6, &outline),
+        unsealed(7, &Source::open(module).unwrap().survey().unwrap()),
+        unsealed(8, &Slices::default()),
+        [vec![10], compress(&outline.encode())].concat(),
     ]);
     seeds
 }

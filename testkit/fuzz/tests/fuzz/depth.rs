@@ -9,7 +9,7 @@ use thindb_fuzz::files::Memory;
 use thindb_fuzz::records::{self, Fields, Item, block};
 use thindb_link::Resolver;
 use thindb_queries::attributes::{Attributes, LocalFacts, Part};
-use thindb_queries::debug_info::{ModuleCode, ModuleTypes, Outline, Sources};
+use thindb_queries::debug_info::{ModuleCode, ModuleTypes, Outline};
 use thindb_queries::{Life, ThinLink};
 use thindb_testkit::Project;
 
@@ -207,7 +207,7 @@ fn nested_metadata_is_read_and_sliced() {
         assert!(ModuleTypes::read(&module).is_ok());
         assert!(
             ModuleCode::read(&module).is_ok()
-                && Sources::read(&module).is_ok()
+                && thindb_fuzz::positions::count(&module) > 0
                 && Outline::read(&module).is_ok()
         );
         assert!(slice_all(&module).unwrap().len() > depth());

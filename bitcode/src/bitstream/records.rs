@@ -1,7 +1,7 @@
 //! A list of records, end to end.
 
+use super::{Block, Record, Writer};
 use crate::Error;
-use crate::bitstream::{Block, Record, Writer};
 
 #[derive(Hash)]
 pub struct Records<T> {
