@@ -1,9 +1,8 @@
 //! Reading an input again, in the version that a link has seen.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -42,13 +41,21 @@ impl Bytes {
         Self { path: path.into(), kept: kept.into(), member, embedded: None, digest: unit.digest.into() }
     }
 
+    /// Of the file as it is now, or of the member.
+    pub fn size(&self) -> u64 {
+        let of_file = || self.path.as_path().metadata().map_or(0, |file| file.len());
+        self.member.as_ref().map_or_else(of_file, |range| range.end - range.start)
+    }
+
     /// The very bytes that the link's decisions were made from, or an error.
     pub fn read(&self) -> Result<Vec<u8>, Failure> {
         let read = |path: &Path| match &self.member {
             None => fs::read(path),
             Some(range) => {
-                let mut bytes = vec![0; (range.end - range.start) as usize];
-                File::open(path)?.read_exact_at(&mut bytes, range.start).map(|()| bytes)
+                let (mut file, size) = (File::open(path)?, range.end - range.start);
+                let mut bytes = Vec::with_capacity(size as usize);
+                file.seek(SeekFrom::Start(range.start))?;
+                file.take(size).read_to_end(&mut bytes).map(|_| bytes)
             }
         };
         let path = self.path.as_path();
@@ -57,7 +64,7 @@ impl Bytes {
                 Some(range) => bytes[range.start as usize..range.end as usize].to_vec(),
                 None => bytes,
             }),
-            Err(error) if error.kind() != ErrorKind::UnexpectedEof && path.exists() => {
+            Err(error) if path.exists() => {
                 Err(anyhow::Error::new(error).context(format!("cannot read {}", path.display())).into())
             }
             _ => Err(Failure::Changed(path.display().to_string())),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
 use thindb_link::ThinLinkSettings;
-use thindb_queries::attributes::{Attributes, LocalFacts};
+use thindb_queries::attributes::Attributes;
 use thindb_queries::{Imports, ThinLink};
 
 pub use self::answers::*;
@@ -38,8 +38,7 @@ pub(crate) struct State {
 impl State {
     pub fn up_to_date(&mut self, subject: &Subject<'_>) -> Result<&mut Attributes> {
         let attributes = self.attributes.get_or_insert_default();
-        let read = |edited: &[&_]| subject.extract("function bodies", edited, LocalFacts::read);
-        attributes.update(subject.resolver.modules(), read)?;
+        attributes.update(subject.resolver.modules(), |edited| subject.extract(edited))?;
         Ok(attributes)
     }
 

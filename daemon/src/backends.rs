@@ -78,7 +78,7 @@ impl Plans {
         let modules = subject.resolver.modules();
         let new: Vec<&LinkedModule> =
             modules.iter().filter(|it| !self.scans.contains_key(&it.unit.digest)).collect();
-        let scanned = subject.extract("contents", &new, Scan::of);
+        let scanned = subject.extract::<Scan>(&new);
         let scanned = scanned.map_err(|error| error.downcast().unwrap_or_else(Failure::Other))?;
         self.scans.extend(new.iter().map(|module| module.unit.digest).zip(scanned));
         let digests = modules.iter().map(|module| module.unit.digest);

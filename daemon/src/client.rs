@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::folder::Unwritable;
-use crate::protocol::{Daemon, Envelope, Notification, Outcome, PROTOCOL, Request, SUPERSEDED, line};
+use crate::protocol::{Daemon, Envelope, Notification, PROTOCOL, Request, SUPERSEDED, line};
 use crate::{Folder, Launch, server};
 
 /// Makes a thindb process the daemon of the folder that it names.
@@ -48,6 +48,15 @@ enum Start {
 #[derive(Deserialize)]
 struct Incoming {
     method: Option<serde::de::IgnoredAny>,
+    #[serde(default)]
+    result: Value,
+    error: Option<Refused>,
+}
+
+#[derive(Deserialize)]
+struct Refused {
+    code: i32,
+    message: String,
 }
 
 impl Client {
@@ -171,17 +180,17 @@ impl Client {
         stream.write_all(&line(envelope, request)).context(lost.clone())?;
         loop {
             let line = self.read_line().context(lost.clone())?;
-            if serde_json::from_slice::<Incoming>(&line)?.method.is_some() {
-                known_notification(&line).into_iter().for_each(&mut *notified);
-                continue;
-            }
-            return match serde_json::from_slice::<Reply>(&line)?.outcome {
-                Outcome::Result(result) => Ok(Some(result)),
-                Outcome::Error { code: SUPERSEDED, .. } => {
+            return match serde_json::from_slice(&line)? {
+                Incoming { method: Some(_), .. } => {
+                    known_notification(&line).into_iter().for_each(&mut *notified);
+                    continue;
+                }
+                Incoming { error: None, result, .. } => Ok(Some(result)),
+                Incoming { error: Some(Refused { code: SUPERSEDED, .. }), .. } => {
                     self.connection = None;
                     Ok(None)
                 }
-                Outcome::Error { message, .. } => bail!(message),
+                Incoming { error: Some(Refused { message, .. }), .. } => bail!(message),
             };
         }
     }
@@ -222,12 +231,6 @@ impl Client {
 /// A later daemon may send more kinds within one version of the protocol.
 fn known_notification(line: &[u8]) -> Option<Notification> {
     serde_json::from_slice(line).ok()
-}
-
-#[derive(Deserialize)]
-struct Reply {
-    #[serde(flatten)]
-    outcome: Outcome,
 }
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
 use thindb_link::LinkedModule;
-use thindb_queries::debug_info::{self, Coverage, DebugMerge, ModuleCode, ModuleTypes};
+use thindb_queries::debug_info::{self, Coverage, DebugMerge};
 
 pub use self::answers::*;
 use crate::protocol::Position;
@@ -86,12 +86,12 @@ impl State {
         let merge = self.merge.get_or_insert_default();
         merge.arrange(modules.iter().map(|module| (&module.key, module.unit.digest)));
         for ranks in merge.lacking_types().chunks(BATCH) {
-            let summaries = subject.extract("debug types", &select(ranks), ModuleTypes::read)?;
+            let summaries = subject.extract(&select(ranks))?;
             merge.set_types(ranks.iter().copied().zip(summaries));
         }
         if depth == Depth::Code {
             for ranks in merge.lacking_code().chunks(BATCH) {
-                let summaries = subject.extract("subprograms", &select(ranks), ModuleCode::read)?;
+                let summaries = subject.extract(&select(ranks))?;
                 merge.set_code(ranks.iter().copied().zip(summaries));
             }
         }

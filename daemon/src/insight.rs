@@ -9,6 +9,7 @@ mod impact;
 mod marks;
 mod outlines;
 mod paths;
+mod reading;
 mod report;
 mod what_if;
 
@@ -19,6 +20,7 @@ pub(crate) use self::glance::glance;
 pub(crate) use self::history::remember;
 pub(crate) use self::impact::{hot_spots, impact};
 pub(crate) use self::marks::marks;
+pub(crate) use self::reading::Reading;
 pub(crate) use self::report::report;
 pub(crate) use self::what_if::what_if;
 

@@ -7,6 +7,7 @@ pub mod attributes;
 mod backends;
 mod client;
 pub mod debug_info;
+mod extract;
 mod folder;
 mod indexing;
 mod inputs;

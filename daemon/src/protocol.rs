@@ -79,6 +79,9 @@ pub enum Request {
         file: OsText,
         #[serde(default)]
         accepted: Vec<String>,
+        /// Takes a pending answer over a long wait.
+        #[serde(default)]
+        hurry: bool,
     },
     /// Looks at a link's files. The result is the [`Revision`].
     Revision {
@@ -209,7 +212,7 @@ pub(crate) struct Envelope {
     pub umask: Option<u32>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Outcome {
     Result(serde_json::Value),

@@ -148,6 +148,7 @@ impl Server {
                     self.watcher.set_outdated();
                     self.tidy_up();
                 }
+                self.guarded(Workspace::follow_reading).ok();
                 has_changes |= self.watcher.check();
             }
             if due.is_some_and(|due| now >= due) {

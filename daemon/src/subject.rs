@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use thindb_db::{Store, Value};
 use thindb_link::{Digest, LinkError, LinkedModule, Resolver};
 use thindb_queries::Decisions;
 
+use crate::extract::Extract;
 use crate::inputs::{Bytes, Inputs};
 use crate::positions::Positions;
 use crate::questions::names::module_name;
@@ -40,25 +39,19 @@ impl<'a> Subject<'a> {
     }
 
     /// One value for each of `modules`: from the database, or else from the bitcode, in parallel.
-    /// `kind` names the value in the database.
-    pub fn extract<T: Serialize + DeserializeOwned + Send + Sync + 'static>(
-        &self,
-        kind: &'static str,
-        modules: &[&LinkedModule],
-        read: impl Fn(&[u8]) -> Result<T, thindb_bitcode::Error> + Sync,
-    ) -> Result<Vec<Arc<T>>> {
+    pub fn extract<T: Extract>(&self, modules: &[&LinkedModule]) -> Result<Vec<Arc<T>>> {
         let digests: Vec<Digest> = modules.iter().map(|module| module.unit.digest).collect();
         let mut values: Vec<Option<Arc<T>>> =
-            self.store.extracts(kind, &digests)?.into_iter().map(|stored| stored.map(Arc::new)).collect();
+            self.store.extracts(T::KIND, &digests)?.into_iter().map(|stored| stored.map(Arc::new)).collect();
         let missing = (0..modules.len()).filter(|&position| values[position].is_none());
         let missing: Vec<(usize, Bytes)> =
             missing.map(|position| (position, self.inputs.bytes(modules[position]))).collect();
         if !missing.is_empty() {
-            progress(|| format!("reading the {kind} of {} modules", missing.len()));
+            progress(|| format!("reading the {} of {} modules", T::KIND, missing.len()));
             let read = |(position, bytes): (usize, Bytes)| {
                 Ok((
                     position,
-                    Arc::new(read(&bytes.read()?).with_context(|| module_name(modules[position]))?),
+                    Arc::new(T::READ(&bytes.read()?).with_context(|| module_name(modules[position]))?),
                 ))
             };
             let mut unsaved: Vec<(Digest, Arc<dyn Value>)> = Vec::new();
@@ -68,7 +61,7 @@ impl<'a> Subject<'a> {
                 unsaved.push((digests[position], value.clone()));
                 values[position] = Some(value);
             }
-            self.store.save_extracts(kind, unsaved);
+            self.store.save_extracts(T::KIND, unsaved);
         }
         Ok(values.into_iter().flatten().collect())
     }

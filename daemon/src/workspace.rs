@@ -44,6 +44,7 @@ pub struct Workspace {
     has_told_of_unsaved: bool,
     daemon: Option<Daemon>,
     subscribers: Vec<Outbox>,
+    reading: insight::Reading,
     /// Grows whenever an answer may have changed.
     revision: u64,
 }
@@ -75,6 +76,7 @@ impl Workspace {
             has_told_of_unsaved: false,
             daemon,
             subscribers: Vec::new(),
+            reading: insight::Reading::default(),
             revision: 0,
         };
         workspace.follow_command_files();
@@ -146,8 +148,8 @@ impl Workspace {
             }
             Request::Ask { context, question } => self.ask(&context, question),
             Request::Overview { context } => self.overview(&context),
-            Request::Marks { context, file, accepted } => {
-                let (id, marks) = self.marks(&context, file.as_path(), &accepted)?;
+            Request::Marks { context, file, accepted, hurry } => {
+                let (id, marks) = self.marks(&context, file.as_path(), &accepted, hurry)?;
                 Ok(self.with_names_for(&context, id, to_value(marks)?))
             }
             Request::Revision { context } => {

@@ -252,6 +252,16 @@ impl Store {
         read.or_else(|error| if error.is_damage() { Ok(()) } else { Err(error) }).map(|()| extracts)
     }
 
+    pub fn has_extracts(&self, kinds: &[&str], digest: Digest) -> Result<bool, Error> {
+        let query = "SELECT 1 FROM extracts WHERE digest = ? AND kind = ? AND build = ?";
+        self.health.check(|| {
+            let mut statement = self.reader.prepare_cached(query)?;
+            kinds.iter().try_fold(true, |has_earlier, kind| {
+                Ok(has_earlier && statement.exists(params![digest.0.to_le_bytes(), kind, self.build])?)
+            })
+        })
+    }
+
     fn voucher(&self, link: LinkId) -> Result<Option<Voucher>, Error> {
         self.health.check(|| Ok(Voucher::load(&self.reader, link.0)?))
     }

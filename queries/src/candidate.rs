@@ -92,6 +92,11 @@ impl Candidate {
         })
     }
 
+    /// Equal for candidates that give every importer the same answer.
+    pub(crate) fn likeness(self) -> (u16, u32, Option<ModuleId>) {
+        (self.traits.bits(), self.cost, self.traits.contains(Traits::CONFINED).then_some(self.module))
+    }
+
     pub fn is_write_only(self) -> bool {
         self.traits.contains(Traits::WRITE_ONLY)
     }

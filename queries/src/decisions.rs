@@ -1,14 +1,16 @@
 //! The current result of a thin link, as plain data that any thread may read.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use hashbrown::HashMap;
 use thindb_bitcode::{Definition, FunctionFlags, Guid, GuidMap, Linkage, LtoKind};
 use thindb_link::{LinkedModule, ThinLinkSettings};
 
 use crate::candidate::Target;
+use crate::explain::DistinctCopies;
 use crate::facts::DefinitionFacts;
 use crate::graph::{Body, Place};
-use crate::ids::{IdSet, ModuleId};
+use crate::ids::{IdSet, ModuleId, SymbolId};
 use crate::imports::{Import, ImportKind, Imports};
 use crate::index::ResolvedType;
 use crate::linkage::Outcome;
@@ -26,6 +28,8 @@ pub struct Decisions {
     pub(crate) types: GuidMap<ResolvedType>,
     /// Repairs leave chains of support that depend on the history of edits. Explanations must not.
     pub(crate) canonical_liveness: OnceLock<Liveness>,
+    /// For the symbols with many copies that explanations have met.
+    pub(crate) distinct_copies: Mutex<HashMap<SymbolId, DistinctCopies>>,
 }
 
 /// The latest inputs and results of one module's queries. Salsa shares them, and is asked again only when the

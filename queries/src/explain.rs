@@ -1,10 +1,13 @@
 //! Explanations. They run the very walk that decided, with a trace, so they cannot disagree with it.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
+use itertools::{Itertools, MinMaxResult};
 use thindb_bitcode::{Guid, Hotness};
 use thindb_link::{Resolution, ThinLinkSettings};
 
-use crate::candidate::Refusal;
+use crate::candidate::{Candidate, Refusal};
 use crate::decisions::Decisions;
 use crate::graph::Place;
 use crate::ids::{IdSet, ModuleId, SymbolId};
@@ -12,6 +15,11 @@ use crate::imports::{Import, ImportKind};
 use crate::liveness::{Liveness, Reachability};
 use crate::standing::Entry;
 use crate::walk::{Trace, Visit, callee_threshold, decay, edge_limit, multiplier, walk};
+
+/// Up to this many are quicker to look at than to look up.
+const FEW_COPIES: usize = 4;
+
+pub(crate) type DistinctCopies = Arc<[(Candidate, Place)]>;
 
 /// One edge on the way from an importer's own code to a symbol.
 #[derive(Clone, Copy)]
@@ -243,19 +251,39 @@ impl Decisions {
 
     /// LLVM reports the last copy's reason. Of the copies that share it, the smallest came nearest.
     fn refusal(&self, visit: &Visit) -> Option<(Refusal, Place)> {
-        let refuse = |&copy: &Place| {
-            let candidate = self.link.candidate(visit.symbol, copy);
-            let refusal = match self.call(visit) {
+        let call = self.call(visit);
+        let refuse = |&(candidate, copy): &(Candidate, Place)| {
+            let refusal = match call {
                 Some(call) => candidate.refuse_call(visit.user.module, call.limit),
                 None => candidate.refuse_reference(visit.user.module).filter(|_| candidate.is_variable()),
             };
             Some((refusal?, copy))
         };
-        let refusals: Vec<(Refusal, Place)> =
-            self.link.graph.copies(visit.symbol).iter().filter_map(refuse).collect();
-        let &(reason, _) = refusals.last()?;
-        let alike = refusals.into_iter().filter(|&(refusal, _)| refusal == reason);
+        let copies = self.distinct_copies(visit.symbol);
+        let (reason, _) = copies.iter().rev().find_map(refuse)?;
+        let alike = copies.iter().filter_map(refuse).filter(|&(refusal, _)| refusal == reason);
         alike.min_by_key(|&(_, copy)| self.base(copy).instructions)
+    }
+
+    /// In link order. Of copies that every importer refuses alike, only the first and the last can be named, and a
+    /// template may have ten thousand.
+    fn distinct_copies(&self, symbol: SymbolId) -> DistinctCopies {
+        let copies = self.link.graph.copies(symbol);
+        let all = copies.iter().map(|&copy| (self.link.candidate(symbol, copy), copy));
+        if copies.len() <= FEW_COPIES {
+            return all.collect();
+        }
+        let known = || self.distinct_copies.lock().expect("nothing panics under this lock");
+        if let Some(distinct) = known().get(&symbol) {
+            return distinct.clone();
+        }
+        let alike = all
+            .into_grouping_map_by(|&(candidate, copy)| (candidate.likeness(), self.base(copy).instructions));
+        let ends = alike.minmax_by_key(|_, &(_, copy)| self.rank(copy.module)).into_values();
+        let ends = ends.flat_map(MinMaxResult::into_option).flat_map(<[_; 2]>::from);
+        let distinct: DistinctCopies = ends.sorted_by_key(|&(_, copy)| self.rank(copy.module)).collect();
+        known().insert(symbol, distinct.clone());
+        distinct
     }
 
     /// Solves the chain's arithmetic, then checks the answer with a real walk.

@@ -2,7 +2,7 @@
 
 mod schedule;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use hashbrown::HashMap;
 use salsa::Setter;
@@ -127,6 +127,7 @@ impl ThinLink {
         if !changes.is_empty() {
             self.decisions.canonical_liveness = OnceLock::new();
         }
+        self.decisions.distinct_copies = Mutex::default();
 
         let link = Link::get(&self.db);
         if link.modules(&self.db).len() != self.inputs.len() {

@@ -38,7 +38,7 @@ impl Daemon {
                 document.read_file();
                 let (context, file, accepted) =
                     (self.context(None), document.path().into(), self.accepted.clone());
-                self.call(&Request::Marks { context, file, accepted })?
+                self.call(&Request::Marks { context, file, accepted, hurry: true })?
             }
         };
         match &document.marks.insert((marks, revision)).0.advice {

@@ -112,6 +112,10 @@ impl Document {
         drift.get_or_init(|| Drift::between(source, &self.buffer)).follow(token)
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.marks.as_ref().is_some_and(|(marks, _)| marks.is_pending)
+    }
+
     pub fn versions(&self) -> &[MarkedVersion] {
         self.marks.as_ref().map_or(&[], |(marks, _)| &marks.versions)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use lsp_server::{Connection, ErrorCode, Message, Response};
 use lsp_types::notification::{
     DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument, Exit,
@@ -170,6 +170,7 @@ impl Server {
             Markup::new(formats.and_then(|it| it.first().cloned()).unwrap_or(MarkupKind::PlainText));
         let range = self.current(uri)?.and_then(|path| {
             let document = &self.documents[&path];
+            ensure!(!document.is_pending(), "still reading the debug info of this link");
             let Some((token, target)) = Target::at(document, cursor) else { return Ok(None) };
             hover::describe(&mut markup, target, self.daemon.glance(document, target)?.as_ref());
             Ok(Some(document.buffer.range(&token)))

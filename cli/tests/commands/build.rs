@@ -54,6 +54,12 @@ impl Build {
         self.compile(Producer::Clang22, file, &format!("-O2 -flto=thin {flags}"));
     }
 
+    /// With debug info, and more bitcode than the daemon reads while an editor waits.
+    pub fn large_source(&self, file: &str, text: &str) {
+        self.write("bulk", vec![0xAB; 17 << 20]);
+        self.source(file, &format!("{text}unsigned char bulk[] = {{\n#embed \"bulk\"\n}};\n"), "-g -std=c23");
+    }
+
     /// The modules that import `parse_header`.
     pub fn importers(&self) -> Vec<String> {
         strings(&self.json("why-imported parse_header")["imports"], "into")

@@ -306,3 +306,14 @@ fn neovim_sees_hints_and_diagnostics_come_and_go_beside_clangd() {
     neovim.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
     assert_eq!(tools::run(&mut neovim).unwrap(), "passed\n");
 }
+
+#[test]
+fn marks_arrive_by_themselves_once_a_large_link_has_been_read() {
+    let build = linked("-g");
+    build.large_source("large.c", "");
+    build.ok(&format!("{LINK} large.o"));
+    let mut editor = editor(&build, &[("main.c", MAIN), ("lib.c", LIB)]);
+    assert_says(editor.diagnostics("lib.c", 1).unwrap()[0]["message"].as_str().unwrap(), &["unused"]);
+    assert_eq!(hints(&mut editor, "main.c"), HINTS);
+    assert!(editor.shown_messages.is_empty(), "{:?}", editor.shown_messages);
+}

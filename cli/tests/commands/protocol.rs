@@ -63,6 +63,29 @@ fn a_tool_links_asks_and_hears_of_changes() {
 }
 
 #[test]
+fn a_tool_in_a_hurry_hears_when_much_bitcode_has_been_read() {
+    let build = Build::empty();
+    build.large_source("main.c", "int main(void) { return 0; }\n");
+    build.ok("ld --thinlto-index-only --entry=main -o app main.o");
+    let ask = |tool: &mut Tool| {
+        let params = json!({ "context": { "directory": build.path() }, "file": "main.c", "hurry": true });
+        tool.call("marks", params)["result"].clone()
+    };
+    let mut tool = Tool::connect(&build);
+    tool.call("subscribe", Value::Null);
+    let pending = ask(&mut tool);
+    assert_eq!((&pending["is_pending"], &pending["versions"]), (&json!(true), &json!([])));
+    tool.next(|message| message["method"] == "updated");
+    let marks = ask(&mut tool);
+    assert_eq!(marks["is_pending"], false);
+    assert_eq!(strings(&marks["versions"][0]["definitions"], "name"), ["main", "bulk"]);
+
+    build.ok("daemon stop");
+    build.ok("daemon start");
+    assert_eq!(ask(&mut Tool::connect(&build)), marks);
+}
+
+#[test]
 fn mistakes_get_json_rpc_s_codes() {
     let build = Build::linked();
     let mut tool = Tool::connect(&build);

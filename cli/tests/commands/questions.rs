@@ -247,3 +247,21 @@ fn an_older_lld_gets_the_index_files_of_its_own_bitcode() {
     build.run(Producer::Clang19.program(), "-c -x ir main.o -fthinlto-index=main.o.thinlto.bc -o native.o");
     assert_says(&build.refusal("imports main.o"), &["lld 19"]);
 }
+
+#[test]
+fn a_refusal_names_the_first_of_the_smallest_among_many_copies() {
+    let build = Build::empty();
+    build.sketch("main", &[("main", 3, &["shared"])]);
+    let copy = |module, size| build.sketch(&format!("m{module}"), &[("weak_odr shared", size, &[])]);
+    [150, 130, 120, 150, 120, 120, 130].into_iter().enumerate().for_each(|(module, size)| copy(module, size));
+    build.ok("ld --thinlto-index-only --entry=main -o app main.o m0.o m1.o m2.o m3.o m4.o m5.o m6.o");
+    let nearest = || {
+        let refusal = &build.json("why-not-imported shared")["refusals"][0];
+        json!([refusal["from"], refusal["instructions"], refusal["sufficient_limit"]])
+    };
+    assert_eq!(nearest(), json!(["m2.o", 120, 120]));
+    copy(2, 140);
+    assert_eq!(nearest(), json!(["m4.o", 120, 120]));
+    copy(6, 101);
+    assert_eq!(nearest(), json!(["m6.o", 101, 101]));
+}

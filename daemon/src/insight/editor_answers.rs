@@ -10,10 +10,13 @@ use crate::debug_info::Conflict;
 use crate::protocol::{ImportAnswer, LivenessAnswer, Refusal};
 
 /// What one link has to say about one source file.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Marks {
     /// The link's output.
     pub link: String,
+    /// The daemon is still reading bitcode, so the rest is empty. A new revision follows.
+    #[serde(default)]
+    pub is_pending: bool,
     /// Empty if the link knows nothing of the file. Several if its modules saw different texts.
     pub versions: Vec<MarkedVersion>,
     /// What to do if the file is in the link, but without debug info.

@@ -50,7 +50,7 @@ pub fn marks(
     let advice = versions.is_empty().then(|| advice(subject, &edits, file)).flatten();
     let conflicts = analyses.debug_info.odr(subject, accepted)?.conflicts.into_iter();
     let conflicts = conflicts.map(|conflict| locate(subject, &edits, &locator, conflict)).collect();
-    Ok(Marks { link, versions, advice, conflicts })
+    Ok(Marks { link, is_pending: false, versions, advice, conflicts })
 }
 
 fn compiled(subject: &Subject<'_>, views: &[View<'_>]) -> Compiled {

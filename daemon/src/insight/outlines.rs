@@ -26,7 +26,7 @@ impl Outlines {
         }
         let mut known: HashMap<Digest, Arc<Outline>> = self.modules.iter().cloned().collect();
         let new: Vec<_> = modules.iter().filter(|module| !known.contains_key(&module.unit.digest)).collect();
-        let read = subject.extract("source outlines", &new, Outline::read)?;
+        let read = subject.extract(&new)?;
         known.extend(new.iter().map(|module| module.unit.digest).zip(read));
         self.modules = digests().map(|digest| (digest, known[&digest].clone())).collect();
         self.by_path.clear();

@@ -57,10 +57,11 @@ impl Workspace {
         context: &Context,
         file: &Path,
         accepted: &[String],
+        hurry: bool,
     ) -> Result<(LinkId, Marks)> {
         let (first, file) = (self.find(context)?, context.directory.as_path().join(file));
-        let marks = self.marks_in(first, &file, accepted);
-        let is_found = |(_, marks): &(LinkId, Marks)| !marks.versions.is_empty();
+        let marks = self.marks_in(first, &file, accepted, hurry);
+        let is_found = |(_, marks): &(LinkId, Marks)| marks.is_pending || !marks.versions.is_empty();
         if context.link.is_some() || marks.as_ref().is_ok_and(is_found) {
             return marks;
         }
@@ -71,7 +72,9 @@ impl Workspace {
             let compiles_it =
                 modules.any(|it| it.module().source_name.to_path_lossy().file_name() == file.file_name());
             drop(modules);
-            if compiles_it && let Some(marks) = self.marks_in(id, &file, accepted).ok().filter(is_found) {
+            if compiles_it
+                && let Some(marks) = self.marks_in(id, &file, accepted, hurry).ok().filter(is_found)
+            {
                 return Ok(marks);
             }
         }
@@ -93,11 +96,28 @@ impl Workspace {
         revision
     }
 
-    fn marks_in(&mut self, id: LinkId, file: &Path, accepted: &[String]) -> Result<(LinkId, Marks)> {
+    /// Stores what has been read for editors, and has them ask again once that is all.
+    pub fn follow_reading(&mut self) {
+        if self.reading.save(&self.shared.store) {
+            self.loaded.values_mut().for_each(|link| link.has_news = true);
+            self.announce();
+        }
+    }
+
+    fn marks_in(
+        &mut self,
+        id: LinkId,
+        file: &Path,
+        accepted: &[String],
+        hurry: bool,
+    ) -> Result<(LinkId, Marks)> {
         let measurements = self.prepare(id)?;
-        let (link, shared) = self.load(id)?;
+        let link = self.loaded.get_mut(&id).expect("it has just been prepared");
         let output = link.header.output.to_string_lossy().into_owned();
-        let (subject, analyses) = link.subject(shared).map_err(explain_error)?;
+        let (subject, analyses) = link.subject(&self.shared).map_err(explain_error)?;
+        if hurry && subject.decisions.is_ok() && self.reading.is_behind(&subject)? {
+            return Ok((id, Marks { link: output, is_pending: true, ..Marks::default() }));
+        }
         Ok((id, insight::marks(&subject, analyses, &measurements, output, file, accepted.to_vec())?))
     }
 

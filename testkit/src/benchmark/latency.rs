@@ -53,7 +53,7 @@ impl Latency<'_> {
         let link = program.build(self.work)?.with(["-o".to_owned(), format!("{folder}/app")]);
         tools::run(&mut thindb.ld(&link.with(index_only.into_iter().filter(|_| self.is_index_only))))?;
 
-        // The report names everything, and reads none of the source positions that `why-*` shows.
+        // The report names everything.
         let report: Value = serde_json::from_str(&tools::run(thindb.command().args(["report", "--json"]))?)?;
         let mut rng = Rng::with_seed(self.seed);
         let (modules, symbols) = (list(&report["modules"]), &report["symbols"]);
@@ -111,6 +111,8 @@ fn time_hovers(thindb: &Thindb, root: &Path, rng: &mut Rng) -> Result<Vec<Durati
     files.dedup();
     rng.shuffle(&mut files);
 
+    // The server has the daemon solve attributes at its first pause, and this benchmark makes none.
+    tools::run(thindb.command().arg("attrs"))?;
     let mut server = thindb.command();
     server.arg("lsp");
     let mut editor = Editor::start(server, root)?;
@@ -129,9 +131,8 @@ fn time_hovers(thindb: &Thindb, root: &Path, rng: &mut Rng) -> Result<Vec<Durati
         let is_answered = editor.hover(file, position)?["range"].is_object();
         anyhow::Ok(is_answered.then(|| started.elapsed()))
     };
-    let answered = (0..4 * SAMPLES).filter_map(|_| hover().transpose());
-    // The server has the daemon solve attributes at its first pause, and this benchmark makes none.
-    let times: Vec<Duration> = answered.skip(1).take(SAMPLES).collect::<Result<_>>()?;
+    let times: Vec<Duration> =
+        (0..4 * SAMPLES).filter_map(|_| hover().transpose()).take(SAMPLES).collect::<Result<_>>()?;
     ensure!(times.len() == SAMPLES, "only {} hovers had an answer", times.len());
     Ok(times)
 }

@@ -1,0 +1,121 @@
+//! Reads what an editor needs beside the daemon's own thread, so that opening a file holds up no link.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
+use std::thread;
+
+use anyhow::Result;
+use hashbrown::HashSet;
+use itertools::Itertools;
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+use thindb_db::{Store, Value};
+use thindb_link::Digest;
+use thindb_queries::attributes::LocalFacts;
+use thindb_queries::debug_info::{ModuleTypes, Outline};
+
+use crate::extract::Extract;
+use crate::inputs::Bytes;
+use crate::subject::Subject;
+
+/// This much bitcode takes about a third of a second, and is read on the spot.
+const MOST_BYTES_AT_ONCE: u64 = 16 << 20;
+const MOST_UNSAVED_EXTRACTS: usize = 4096;
+const NICENESS: i32 = 10;
+const NEEDED: [Reader; 3] =
+    [Reader::of::<Outline>(), Reader::of::<ModuleTypes>(), Reader::of::<LocalFacts>()];
+
+#[derive(Default)]
+pub struct Reading {
+    /// Stored, or left to the question itself. No module is tried twice, so a full disk cannot keep an editor waiting.
+    settled: HashSet<Digest>,
+    job: Option<Job>,
+}
+
+struct Job {
+    modules: HashSet<Digest>,
+    extracts: Receiver<Extracted>,
+}
+
+struct Reader {
+    kind: &'static str,
+    read: fn(&[u8]) -> Option<Arc<dyn Value>>,
+}
+
+type Extracted = (&'static str, (Digest, Arc<dyn Value>));
+
+impl Reading {
+    /// Whether the link has too much to read on the spot. It is then being read, or next in line.
+    pub fn is_behind(&mut self, subject: &Subject<'_>) -> Result<bool> {
+        let modules = subject.resolver.modules().iter();
+        let mut unread = Vec::new();
+        for module in modules.filter(|it| !self.settled.contains(&it.unit.digest)).collect_vec() {
+            let digest = module.unit.digest;
+            if self.job.as_ref().is_some_and(|job| job.modules.contains(&digest)) {
+                return Ok(true);
+            }
+            match subject.store.has_extracts(&NEEDED.map(|reader| reader.kind), digest)? {
+                true => drop(self.settled.insert(digest)),
+                false => unread.push((digest, subject.inputs.bytes(module))),
+            }
+        }
+        let is_much = unread.iter().map(|(_, bytes)| bytes.size()).sum::<u64>() > MOST_BYTES_AT_ONCE;
+        if is_much {
+            self.job.get_or_insert_with(|| Job::start(unread));
+        } else {
+            self.settled.extend(unread.iter().map(|&(digest, _)| digest));
+        }
+        Ok(is_much)
+    }
+
+    /// Saves what has been read. Returns whether that was the last of it.
+    pub fn save(&mut self, store: &Store) -> bool {
+        let Some(job) = &self.job else { return false };
+        let mut extracts = Vec::new();
+        let end = loop {
+            match job.extracts.try_recv() {
+                Ok(extract) => extracts.push(extract),
+                Err(end) => break end,
+            }
+        };
+        for (kind, extracts) in extracts.into_iter().into_group_map() {
+            store.save_extracts(kind, extracts);
+        }
+        let Some(job) = self.job.take_if(|_| end == TryRecvError::Disconnected) else { return false };
+        self.settled.extend(job.modules);
+        store.flush().ok();
+        true
+    }
+}
+
+impl Job {
+    fn start(unread: Vec<(Digest, Bytes)>) -> Self {
+        let modules = unread.iter().map(|&(digest, _)| digest).collect();
+        let (sender, extracts) = mpsc::sync_channel(MOST_UNSAVED_EXTRACTS);
+        thread::spawn(move || {
+            // On Linux this holds for the calling thread, and for those that it starts.
+            rustix::process::nice(NICENESS).ok();
+            // In the shared pool, a link's work would queue behind all of this.
+            let pool = ThreadPoolBuilder::new().build();
+            let modules = unread.par_iter().with_max_len(1);
+            pool.map(|pool| {
+                pool.install(|| modules.for_each(|(digest, bytes)| read(*digest, bytes, &sender)))
+            })
+        });
+        Self { modules, extracts }
+    }
+}
+
+impl Reader {
+    const fn of<T: Extract>() -> Self {
+        Self { kind: T::KIND, read: |bytes| Some(Arc::new(T::READ(bytes).ok()?)) }
+    }
+}
+
+/// The question will meet any failure for itself, and can report it.
+fn read(digest: Digest, bytes: &Bytes, sender: &SyncSender<Extracted>) {
+    let Ok(bytes) = bytes.read() else { return };
+    for Reader { kind, read } in NEEDED {
+        read(&bytes).map(|extract| sender.send((kind, (digest, extract))));
+    }
+}
