@@ -13,10 +13,6 @@ use crate::arguments::Options;
 use crate::render::Text;
 use crate::terminal::{self, Messages};
 
-const NO_DATABASE: &str = "there is no thindb database here, above, or in a build folder below\n  \
-    link with `clang -O2 -flto=thin -fuse-ld=lld --ld-path=thindb-ld`, run `thindb index PATH`, or set THINDB_DIR\n  \
-    a link records nothing unless some input was compiled with -flto=thin";
-
 pub struct Session {
     pub directory: PathBuf,
     pub options: Options,
@@ -41,7 +37,7 @@ impl Session {
     }
 
     pub fn folder(&self) -> Result<Folder> {
-        Folder::find(&self.directory)?.context(NO_DATABASE)
+        Folder::require(&self.directory)
     }
 
     pub fn client(&self) -> Result<Client> {

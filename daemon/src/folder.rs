@@ -63,6 +63,24 @@ impl Folder {
             .transpose()
     }
 
+    /// The error says where it was looked for, and what to do.
+    pub fn require(directory: &Path) -> Result<Self> {
+        Self::find(directory)?.with_context(|| {
+let (place, remedy) = match from_environment() {
+None => (
+"here, above, or in a build folder below".into(),
+"link with `clang -O2 -flto=thin -fuse-ld=lld --ld-path=thindb-ld`, run `thindb index PATH`, or set THINDB_DIR",
+),
+Some(path) => (
+format!("in {}, which THINDB_DIR names", path.display()),
+"link with the same setting, or name the database's own folder, such as build/.thindb",
+),
+};
+let condition = "a link records nothing unless some input was compiled with -flto=thin";
+format!("there is no thindb database {place}\n  {remedy}\n  {condition}")
+})
+    }
+
     pub fn find_or_create(directory: &Path) -> Result<Self> {
         Self::find(directory)?.map_or_else(|| Self::for_output(&directory.join("a.out")), Ok)
     }

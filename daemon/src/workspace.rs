@@ -2,6 +2,7 @@
 
 mod asking;
 mod collect;
+mod editing;
 mod storage;
 
 use std::cmp::Reverse;
@@ -149,8 +150,7 @@ impl Workspace {
             Request::Ask { context, question } => self.ask(&context, question),
             Request::Overview { context } => self.overview(&context),
             Request::Marks { context, file, accepted, hurry } => {
-                let (id, marks) = self.marks(&context, file.as_path(), &accepted, hurry)?;
-                Ok(self.with_names_for(&context, id, to_value(marks)?))
+                self.marks(&context, file.as_path(), &accepted, hurry)
             }
             Request::Revision { context } => {
                 self.current(self.find(&context)?)?;

@@ -44,9 +44,8 @@ fn of_code(document: &Document) -> Vec<Diagnostic> {
     if document.is_unrecognised() {
         return vec![diagnostic(Range::default(), DiagnosticSeverity::INFORMATION, "changed", UNRECOGNISED)];
     }
-    let link =
-        document.marks.as_ref().and_then(|(marks, _)| marks.link.rsplit('/').next()).unwrap_or_default();
-    let dead = document.definitions().filter(|(_, definition)| definition.is_function && !definition.live);
+    let link = document.link_name();
+    let dead = document.definitions().filter(|(_, it)| it.is_function && !it.live && it.live_in.is_none());
     dead.map(|(token, definition)| {
         let message = format!("{} is dead: no live code in {link} refers to it", definition.name);
         let hint = diagnostic(document.buffer.range(&token), DiagnosticSeverity::HINT, "dead", &message);

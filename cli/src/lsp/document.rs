@@ -112,6 +112,10 @@ impl Document {
         drift.get_or_init(|| Drift::between(source, &self.buffer)).follow(token)
     }
 
+    pub fn link_name(&self) -> &str {
+        self.marks.as_ref().and_then(|(marks, _)| marks.link.rsplit('/').next()).unwrap_or_default()
+    }
+
     pub fn is_pending(&self) -> bool {
         self.marks.as_ref().is_some_and(|(marks, _)| marks.is_pending)
     }

@@ -65,7 +65,7 @@ impl<'a> Target<'a> {
     }
 }
 
-pub fn describe(markup: &mut Markup, target: Target<'_>, glance: Option<&Glance>) {
+pub fn describe(markup: &mut Markup, link: &str, target: Target<'_>, glance: Option<&Glance>) {
     if let Some(glance) = glance {
         markup.paragraph().code(&glance.explained.symbol.name);
         if let Some(size) = glance.instructions {
@@ -74,8 +74,10 @@ pub fn describe(markup: &mut Markup, target: Target<'_>, glance: Option<&Glance>
         if let Some(module) = &glance.defined_in {
             markup.text(", in ").code(short_module(module));
         }
-        imports(markup, glance, matches!(target, Target::Definition(_)));
-        liveness(markup, &glance.liveness);
+        if glance.liveness.live || !glance.explained.refusals.is_empty() {
+            imports(markup, glance, matches!(target, Target::Definition(_)));
+        }
+        liveness(markup, link, &glance.liveness);
         attributes(markup, glance);
     }
     let Target::Definition(definition) = target else { return };
@@ -86,6 +88,9 @@ pub fn describe(markup: &mut Markup, target: Target<'_>, glance: Option<&Glance>
         let (holders, life) =
             (count(definition.inlined_into, "function"), if definition.live { "live" } else { "dead" });
         markup.heading("Inlined").text(&format!(" into {holders} before the link, and its code is {life}"));
+    }
+    if let Some(link) = &definition.live_in {
+        markup.heading("Live").text(" in ").code(link);
     }
     markup.heading("Impact").text(&format!(": {}", reach(definition)));
 }
@@ -114,7 +119,8 @@ fn imports(markup: &mut Markup, glance: &Glance, is_about_all_modules: bool) {
     if !explained.refusals.is_empty() || explained.imports.is_empty() {
         markup.heading("Not imported");
         if is_about_all_modules && !explained.refusals.is_empty() {
-            markup.text(&format!(" by {}", count(*other_users, "module")));
+            let though = if importers.is_empty() { " anywhere, though used" } else { "" };
+            markup.text(&format!("{though} by {}", count(*other_users, "module")));
         }
     }
     for refusal in &explained.refusals {
@@ -123,8 +129,15 @@ fn imports(markup: &mut Markup, glance: &Glance, is_about_all_modules: bool) {
     markup.items(&explained.notes);
 }
 
-fn liveness(markup: &mut Markup, LivenessAnswer { live, chain, root, notes, .. }: &LivenessAnswer) {
-    markup.heading(if *live { "Live" } else { "Dead" });
+fn liveness(
+    markup: &mut Markup,
+    link: &str,
+    LivenessAnswer { live, chain, root, notes, .. }: &LivenessAnswer,
+) {
+    match live {
+        true => markup.heading("Live"),
+        false => markup.heading("Dead").text(" in ").code(link),
+    };
     match (&chain[..], root) {
         ([_], Some(why)) => {
             markup.text(&format!(": {why}"));
@@ -152,7 +165,8 @@ fn attributes(markup: &mut Markup, glance: &Glance) {
     }
     for part in gained.iter().map(|fact| &fact.of).unique() {
         let facts = gained.iter().filter(|fact| fact.of == *part).map(|fact| &fact.fact).join(" ");
-        markup.item().text(&format!("{part}: ")).code(&facts);
+        let origin = if part.starts_with("argument") { ", in every call" } else { "" };
+        markup.item().text(&format!("{part}{origin}: ")).code(&facts);
     }
     let stated =
         glance.attributes.iter().filter(|fact| fact.source == FactSource::Stated && fact.of == "function");

@@ -172,7 +172,12 @@ impl Server {
             let document = &self.documents[&path];
             ensure!(!document.is_pending(), "still reading the debug info of this link");
             let Some((token, target)) = Target::at(document, cursor) else { return Ok(None) };
-            hover::describe(&mut markup, target, self.daemon.glance(document, target)?.as_ref());
+            hover::describe(
+                &mut markup,
+                document.link_name(),
+                target,
+                self.daemon.glance(document, target)?.as_ref(),
+            );
             Ok(Some(document.buffer.range(&token)))
         });
         let range = match range {

@@ -164,3 +164,10 @@ fn thindb_never_takes_itself_for_lld() {
         tools::run(build.thindb("ld --version").env_remove("THINDB_LLD").env("PATH", path)).unwrap();
     assert_says(&version, &["LLD"]);
 }
+
+#[test]
+fn a_wrong_thindb_dir_is_named() {
+    let build = Build::linked();
+    let outcome = attempt(build.thindb("imports main.o").env("THINDB_DIR", "."));
+    assert_says(&outcome.stderr, &["no thindb database in ., which THINDB_DIR names"]);
+}

@@ -76,7 +76,8 @@ fn calls_and_definitions_tell_what_the_link_does() {
     assert_says(&hover(&mut editor, "main.c", 2, 31), &["**Not imported**", "it is noinline"]);
     assert_says(&hover(&mut editor, "main.c", 1, 5), &["**Propagated attributes**", "memory(none)"]);
     assert_eq!(hover(&mut editor, "main.c", 2, 13), "");
-    assert_says(&hover(&mut editor, "lib.c", 3, 5), &["**Dead**"]);
+    let dead = hover(&mut editor, "lib.c", 3, 5);
+    assert!(dead.contains("**Dead** in `app`") && !dead.contains("**Not imported**"), "{dead}");
     assert_says(
         &hover(&mut editor, "lib.c", 1, 28),
         &["**Inlined** into 1 function", "imported by 1 module"],
@@ -316,4 +317,19 @@ fn marks_arrive_by_themselves_once_a_large_link_has_been_read() {
     assert_says(editor.diagnostics("lib.c", 1).unwrap()[0]["message"].as_str().unwrap(), &["unused"]);
     assert_eq!(hints(&mut editor, "main.c"), HINTS);
     assert!(editor.shown_messages.is_empty(), "{:?}", editor.shown_messages);
+}
+
+#[test]
+fn what_another_program_needs_is_not_shown_as_dead() {
+    let build = linked("-g");
+    build.source("tool.c", "int unused(void);\nint main(void) { return unused(); }\n", "-g");
+    build.ok("ld --thinlto-index-only --entry=main -o tool tool.o lib.o");
+    build.ok(LINK);
+    build.ok("daemon stop");
+    let mut editor = editor(&build, &[("lib.c", LIB)]);
+    assert_says(&hover(&mut editor, "lib.c", 3, 5), &["**Dead** in `app`", "**Live** in `tool`"]);
+    build.source("tool.c", "int main(void) { return 0; }\n", "-g");
+    assert_says(editor.diagnostics("lib.c", 1).unwrap()[0]["message"].as_str().unwrap(), &["unused is dead"]);
+    build.source("tool.c", "int unused(void);\nint main(void) { return -unused(); }\n", "-g");
+    editor.diagnostics("lib.c", 0).unwrap();
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use thindb_bitcode::Guid;
 
 use super::Cost;
 use crate::attributes::SourcedFact;
@@ -52,6 +53,11 @@ pub struct DefinitionMark {
     pub inlined_into: usize,
     /// Whether any of its code is, also where it is inlined.
     pub live: bool,
+    /// If not, another link in which some is.
+    pub live_in: Option<String>,
+    /// The symbols that hold its code.
+    #[serde(skip)]
+    pub(crate) holders: Vec<Guid>,
     /// How many modules import any of its code.
     pub importers: usize,
     pub cost: Cost,

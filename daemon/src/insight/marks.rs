@@ -88,6 +88,8 @@ fn definitions(edits: &Edits<'_>, views: &[View<'_>]) -> Vec<DefinitionMark> {
             symbols: own.map(|place| decisions.guid(place)).unique().map(|guid| guid.to_string()).collect(),
             inlined_into: places(true).map(|place| decisions.guid(place)).unique().count(),
             live: pieces.iter().any(|&(place, _)| decisions.is_live(place)),
+            live_in: None,
+            holders: pieces.iter().map(|&(place, _)| decisions.guid(place)).collect(),
             importers: pieces
                 .iter()
                 .flat_map(|&(place, _)| edits.importers_by_any_name(place))
