@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
 use std::thread;
 
-use anyhow::Result;
 use hashbrown::HashSet;
 use itertools::Itertools;
 use rayon::ThreadPoolBuilder;
@@ -46,26 +45,26 @@ type Extracted = (&'static str, (Digest, Arc<dyn Value>));
 
 impl Reading {
     /// Whether the link has too much to read on the spot. It is then being read, or next in line.
-    pub fn is_behind(&mut self, subject: &Subject<'_>) -> Result<bool> {
+    pub fn is_behind(&mut self, subject: &Subject<'_>) -> bool {
         let modules = subject.resolver.modules().iter();
-        let mut unread = Vec::new();
-        for module in modules.filter(|it| !self.settled.contains(&it.unit.digest)).collect_vec() {
-            let digest = module.unit.digest;
-            if self.job.as_ref().is_some_and(|job| job.modules.contains(&digest)) {
-                return Ok(true);
-            }
-            match subject.store.has_extracts(&NEEDED.map(|reader| reader.kind), digest)? {
-                true => drop(self.settled.insert(digest)),
-                false => unread.push((digest, subject.inputs.bytes(module))),
-            }
+        let new = modules.filter(|module| !self.settled.contains(&module.unit.digest)).collect_vec();
+        if self.job.as_ref().is_some_and(|job| new.iter().any(|it| job.modules.contains(&it.unit.digest))) {
+            return true;
         }
-        let is_much = unread.iter().map(|(_, bytes)| bytes.size()).sum::<u64>() > MOST_BYTES_AT_ONCE;
-        if is_much {
+        let mut unread =
+            new.iter().map(|module| (module.unit.digest, subject.inputs.bytes(module))).collect_vec();
+        if is_much(&unread) {
+            // Another question may have just read them.
+            subject.store.flush().ok();
+            let kinds = NEEDED.map(|reader| reader.kind);
+            unread.retain(|&(digest, _)| !subject.store.has_extracts(&kinds, digest).unwrap_or(false));
+        }
+        if is_much(&unread) {
             self.job.get_or_insert_with(|| Job::start(unread));
-        } else {
-            self.settled.extend(unread.iter().map(|&(digest, _)| digest));
+            return true;
         }
-        Ok(is_much)
+        self.settled.extend(new.iter().map(|module| module.unit.digest));
+        false
     }
 
     /// Saves what has been read. Returns whether that was the last of it.
@@ -110,6 +109,10 @@ impl Reader {
     const fn of<T: Extract>() -> Self {
         Self { kind: T::KIND, read: |bytes| Some(Arc::new(T::READ(bytes).ok()?)) }
     }
+}
+
+fn is_much(modules: &[(Digest, Bytes)]) -> bool {
+    modules.iter().map(|(_, bytes)| bytes.size()).sum::<u64>() > MOST_BYTES_AT_ONCE
 }
 
 /// The question will meet any failure for itself, and can report it.

@@ -78,7 +78,7 @@ impl Workspace {
         let link = self.loaded.get_mut(&id).expect("it has just been prepared");
         let output = link.header.output.to_string_lossy().into_owned();
         let (subject, analyses) = link.subject(&self.shared).map_err(explain_error)?;
-        if hurry && subject.decisions.is_ok() && self.reading.is_behind(&subject)? {
+        if hurry && subject.decisions.is_ok() && self.reading.is_behind(&subject) {
             return Ok((id, Marks { link: output, is_pending: true, ..Marks::default() }));
         }
         Ok((id, insight::marks(&subject, analyses, &measurements, output, file, accepted.to_vec())?))
