@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
-use hashbrown::HashMap;
-use itertools::{EitherOrBoth, Itertools};
+use itertools::{Either, EitherOrBoth, Itertools};
+use rayon::prelude::*;
 use thindb_bitcode::Guid;
 use thindb_queries::{Decisions, ImportKind, ModuleId, ThinLink};
 
@@ -25,37 +25,34 @@ pub fn what_if(subject: &Subject<'_>, options: &[String]) -> Result<WhatIf> {
         bail!("thindb cannot tell: {cause}");
     }
 
-    let (mut gained, mut lost): (Shifts, Shifts) = Default::default();
-    let mut changed_modules = 0;
     // The two links number their modules differently.
-    for (&old, &new) in before.modules().iter().zip(after.modules()) {
-        changed_modules += usize::from(by_rank(before, old) != by_rank(after, new));
-        for pair in definitions(before, old).merge_join_by(definitions(after, new), Guid::cmp) {
-            match pair {
-                EitherOrBoth::Left(guid) => lost.entry(guid).or_default().push(old),
-                EitherOrBoth::Right(guid) => gained.entry(guid).or_default().push(old),
-                EitherOrBoth::Both(..) => {}
-            }
-        }
-    }
+    let modules = before.modules().par_iter().copied().zip(after.modules().par_iter().copied());
+    let changed: Vec<_> = modules.filter(|&(old, new)| by_rank(before, old) != by_rank(after, new)).collect();
+    let shifts_of = |&(old, new): &(ModuleId, ModuleId)| {
+        let pairs = definitions(before, old).merge_join_by(definitions(after, new), Guid::cmp);
+        pairs.filter_map(move |pair| match pair {
+            EitherOrBoth::Left(lost) => Some(Either::Left((lost, old))),
+            EitherOrBoth::Right(gained) => Some(Either::Right((gained, old))),
+            EitherOrBoth::Both(..) => None,
+        })
+    };
+    let (lost, gained): (Vec<_>, Vec<_>) = changed.par_iter().flat_map_iter(shifts_of).collect();
     let fan_outs = before.modules().iter().zip(fan_outs(before)).zip(fan_outs(after));
     let shifted = fan_outs
         .filter(|((_, old), new)| old != new)
         .sorted_by_key(|((_, old), new)| Reverse(old.abs_diff(*new)));
     let shift =
         |((&module, old), new)| FanOutShift { module: before.module_name(module), before: old, after: new };
+    let (totals_before, totals_after) = rayon::join(|| totals(before), || totals(after));
     Ok(WhatIf {
-        before: totals(before),
-        after: totals(after),
-        changed_modules,
+        before: totals_before,
+        after: totals_after,
+        changed_modules: changed.len(),
         gained: describe(before, gained),
         lost: describe(before, lost),
         fan_out: shifted.map(shift).collect(),
     })
 }
-
-/// The modules that would gain, or lose, each symbol.
-type Shifts = HashMap<Guid, Vec<ModuleId>>;
 
 pub(super) fn totals(decisions: &Decisions) -> ImportTotals {
     let mut totals = ImportTotals::default();
@@ -104,12 +101,15 @@ fn definitions(decisions: &Decisions, module: ModuleId) -> impl Iterator<Item = 
     imports.map(|import| import.guid).sorted_unstable().dedup()
 }
 
-fn describe(decisions: &Decisions, shifts: Shifts) -> Vec<ImportShift> {
-    let shift = |(guid, importers): (Guid, Vec<ModuleId>)| ImportShift {
-        name: decisions.symbol_name(guid),
-        instructions: decisions.copies(guid).first().and_then(|&copy| instructions(decisions, copy)),
-        into: importers.into_iter().map(|module| decisions.module_name(module)).collect(),
+/// Each shift is a symbol, and a module that would gain or lose it.
+fn describe(decisions: &Decisions, mut shifts: Vec<(Guid, ModuleId)>) -> Vec<ImportShift> {
+    shifts.par_sort_by_key(|&(guid, _)| guid);
+    let describe = |run: &[(Guid, ModuleId)]| ImportShift {
+        name: decisions.symbol_name(run[0].0),
+        instructions: decisions.copies(run[0].0).first().and_then(|&copy| instructions(decisions, copy)),
+        into: run.iter().map(|&(_, module)| decisions.module_name(module)).collect(),
     };
-    let shifts = shifts.into_iter().sorted_by_key(|&(guid, _)| guid).map(shift);
-    shifts.sorted_by_key(|it| (it.instructions.is_none(), Reverse(it.into.len()))).collect()
+    let mut described: Vec<_> = shifts.par_chunk_by(|left, right| left.0 == right.0).map(describe).collect();
+    described.sort_by_key(|it| (it.instructions.is_none(), Reverse(it.into.len())));
+    described
 }
