@@ -6,7 +6,6 @@
 mod globals;
 mod marks;
 mod nodes;
-
 mod slice;
 mod source;
 mod survey;

@@ -35,7 +35,6 @@ pub enum Question {
 #[derive(Default)]
 pub(crate) struct State {
     merge: Option<DebugMerge>,
-
     /// What watchers know of.
     reported: Vec<Conflict>,
 }

@@ -20,6 +20,10 @@ use self::trust::unless_linked_elsewhere;
 
 const DATABASE: &str = "thindb.sqlite";
 const LOCK: &str = "lock";
+const HOW_TO_RECORD: &str = "link with `clang -O2 -flto=thin -fuse-ld=lld --ld-path=thindb-ld`, \
+    run `thindb index PATH`, or set THINDB_DIR";
+const HOW_TO_NAME: &str =
+    "link with the same setting, or name the database's own folder, such as build/.thindb";
 
 #[derive(Debug)]
 pub struct Folder {
@@ -66,19 +70,13 @@ impl Folder {
     /// The error says where it was looked for, and what to do.
     pub fn require(directory: &Path) -> Result<Self> {
         Self::find(directory)?.with_context(|| {
-let (place, remedy) = match from_environment() {
-None => (
-"here, above, or in a build folder below".into(),
-"link with `clang -O2 -flto=thin -fuse-ld=lld --ld-path=thindb-ld`, run `thindb index PATH`, or set THINDB_DIR",
-),
-Some(path) => (
-format!("in {}, which THINDB_DIR names", path.display()),
-"link with the same setting, or name the database's own folder, such as build/.thindb",
-),
-};
-let condition = "a link records nothing unless some input was compiled with -flto=thin";
-format!("there is no thindb database {place}\n  {remedy}\n  {condition}")
-})
+            let (place, remedy) = match from_environment() {
+                None => ("here, above, or in a build folder below".into(), HOW_TO_RECORD),
+                Some(path) => (format!("in {}, which THINDB_DIR names", path.display()), HOW_TO_NAME),
+            };
+            let condition = "a link records nothing unless some input was compiled with -flto=thin";
+            format!("there is no thindb database {place}\n  {remedy}\n  {condition}")
+        })
     }
 
     pub fn find_or_create(directory: &Path) -> Result<Self> {

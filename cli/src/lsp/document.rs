@@ -113,7 +113,7 @@ impl Document {
     }
 
     pub fn link_name(&self) -> &str {
-        self.marks.as_ref().and_then(|(marks, _)| marks.link.rsplit('/').next()).unwrap_or_default()
+        self.marks.as_ref().map_or("", |(marks, _)| &marks.link_name)
     }
 
     pub fn is_pending(&self) -> bool {

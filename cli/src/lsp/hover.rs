@@ -87,7 +87,10 @@ pub fn describe(markup: &mut Markup, link: &str, target: Target<'_>, glance: Opt
     if definition.inlined_into > 0 {
         let (holders, life) =
             (count(definition.inlined_into, "function"), if definition.live { "live" } else { "dead" });
-        markup.heading("Inlined").text(&format!(" into {holders} before the link, and its code is {life}"));
+        markup
+            .heading("Inlined")
+            .text(&format!(" into {holders} before the link, and its code is {life} in "))
+            .code(link);
     }
     if let Some(link) = &definition.live_in {
         markup.heading("Live").text(" in ").code(link);

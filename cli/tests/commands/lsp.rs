@@ -323,7 +323,7 @@ fn marks_arrive_by_themselves_once_a_large_link_has_been_read() {
 fn what_another_program_needs_is_not_shown_as_dead() {
     let build = linked("-g");
     build.source("tool.c", "int unused(void);\nint main(void) { return unused(); }\n", "-g");
-    build.ok("ld --thinlto-index-only --entry=main -o tool tool.o lib.o");
+    build.ok("ld --entry=main -o tool tool.o lib.o");
     build.ok(LINK);
     build.ok("daemon stop");
     let mut editor = editor(&build, &[("lib.c", LIB)]);
@@ -332,4 +332,17 @@ fn what_another_program_needs_is_not_shown_as_dead() {
     assert_says(editor.diagnostics("lib.c", 1).unwrap()[0]["message"].as_str().unwrap(), &["unused is dead"]);
     build.source("tool.c", "int unused(void);\nint main(void) { return -unused(); }\n", "-g");
     editor.diagnostics("lib.c", 0).unwrap();
+    std::fs::remove_file(build.path().join("tool")).unwrap();
+    build.ok("gc");
+    editor.diagnostics("lib.c", 1).unwrap();
+}
+
+#[test]
+fn a_namesake_in_another_program_keeps_nothing_alive() {
+    let build = linked("-g");
+    build.source("own.c", "int unused(void) { return 1; }\n", "-g");
+    build.ok("ld --thinlto-index-only --entry=unused -o tool own.o");
+    build.ok(LINK);
+    let hover = hover(&mut editor(&build, &[("lib.c", LIB)]), "lib.c", 3, 5);
+    assert!(hover.contains("**Dead** in `app`") && !hover.contains("**Live**"), "{hover}");
 }

@@ -66,11 +66,15 @@ fn a_tool_links_asks_and_hears_of_changes() {
 fn a_tool_in_a_hurry_hears_when_much_bitcode_has_been_read() {
     let build = Build::empty();
     build.large_source("main.c", "int main(void) { return 0; }\n");
-    build.ok("ld --thinlto-index-only --entry=main -o app main.o");
-    let ask = |tool: &mut Tool| {
-        let params = json!({ "context": { "directory": build.path() }, "file": "main.c", "hurry": true });
+    build.source("small.c", "int main(void) { return 1; }\n", "-g");
+    let link = |output, input| build.ok(&format!("ld --thinlto-index-only --entry=main -o {output} {input}"));
+    link("tool", "small.o");
+    link("app", "main.o");
+    let ask_about = |tool: &mut Tool, file| {
+        let params = json!({ "context": { "directory": build.path() }, "file": file, "hurry": true });
         tool.call("marks", params)["result"].clone()
     };
+    let ask = |tool: &mut Tool| ask_about(tool, "main.c");
     let mut tool = Tool::connect(&build);
     tool.call("subscribe", Value::Null);
     let pending = ask(&mut tool);
@@ -82,7 +86,16 @@ fn a_tool_in_a_hurry_hears_when_much_bitcode_has_been_read() {
 
     build.ok("daemon stop");
     build.ok("daemon start");
-    assert_eq!(ask(&mut Tool::connect(&build)), marks);
+    let mut tool = Tool::connect(&build);
+    assert_eq!(ask(&mut tool), marks);
+
+    // The database drops what no link holds any more.
+    link("app", "small.o");
+    ask(&mut tool);
+    link("app", "main.o");
+    assert_eq!(ask(&mut tool)["is_pending"], true);
+    let small = ask_about(&mut tool, "small.c");
+    assert_eq!((&small["link_name"], &small["is_pending"]), (&json!("tool"), &json!(false)));
 }
 
 #[test]

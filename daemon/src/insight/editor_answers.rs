@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 use thindb_bitcode::Guid;
 
@@ -15,6 +16,9 @@ use crate::protocol::{ImportAnswer, LivenessAnswer, Refusal};
 pub struct Marks {
     /// The link's output.
     pub link: String,
+    /// As much of that as tells it from the other links.
+    #[serde(default)]
+    pub link_name: String,
     /// The daemon is still reading bitcode, so the rest is empty. A new revision follows.
     #[serde(default)]
     pub is_pending: bool,
@@ -53,11 +57,11 @@ pub struct DefinitionMark {
     pub inlined_into: usize,
     /// Whether any of its code is, also where it is inlined.
     pub live: bool,
-    /// If not, another link in which some is.
+    /// For a dead function, the name of another link in which it is live.
     pub live_in: Option<String>,
-    /// The symbols that hold its code.
+    /// For a dead function, the symbols that hold its code, each with the file that its module was compiled from.
     #[serde(skip)]
-    pub(crate) holders: Vec<Guid>,
+    pub(crate) dead_holders: Vec<(Guid, BString)>,
     /// How many modules import any of its code.
     pub importers: usize,
     pub cost: Cost,

@@ -26,12 +26,11 @@ use crate::subject::{Analyses, Subject};
 /// One module's view of a file, with the module's position in link order.
 type View<'a> = (usize, &'a FileOutline);
 
-/// `file` is absolute. `accepted` names the ODR conflicts to leave out.
+/// `file` is absolute. `accepted` names the ODR conflicts to leave out. The caller names the link.
 pub fn marks(
     subject: &Subject<'_>,
     analyses: &mut Analyses,
     measurements: &Measurements,
-    link: String,
     file: &Path,
     accepted: Vec<String>,
 ) -> Result<Marks> {
@@ -50,7 +49,7 @@ pub fn marks(
     let advice = versions.is_empty().then(|| advice(subject, &edits, file)).flatten();
     let conflicts = analyses.debug_info.odr(subject, accepted)?.conflicts.into_iter();
     let conflicts = conflicts.map(|conflict| locate(subject, &edits, &locator, conflict)).collect();
-    Ok(Marks { link, is_pending: false, versions, advice, conflicts })
+    Ok(Marks { versions, advice, conflicts, ..Marks::default() })
 }
 
 fn compiled(subject: &Subject<'_>, views: &[View<'_>]) -> Compiled {
@@ -79,17 +78,21 @@ fn definitions(edits: &Edits<'_>, views: &[View<'_>]) -> Vec<DefinitionMark> {
         let own = places(false).flat_map(|place| decisions.names_of(place));
         let own =
             own.sorted_by_key(|&place| (Reverse(edits.importers(place).len()), !decisions.is_live(place)));
+        let is_function =
+            pieces.iter().any(|&(place, _)| decisions.base(place).kind == DefinitionKind::Function);
+        let live = pieces.iter().any(|&(place, _)| decisions.is_live(place));
+        let holder = |&(place, _): &Piece| {
+            (decisions.guid(place), decisions.linked(place.module).module().source_name.clone())
+        };
         DefinitionMark {
             line,
             name: name.to_owned(),
-            is_function: pieces
-                .iter()
-                .any(|&(place, _)| decisions.base(place).kind == DefinitionKind::Function),
+            is_function,
             symbols: own.map(|place| decisions.guid(place)).unique().map(|guid| guid.to_string()).collect(),
             inlined_into: places(true).map(|place| decisions.guid(place)).unique().count(),
-            live: pieces.iter().any(|&(place, _)| decisions.is_live(place)),
+            live,
             live_in: None,
-            holders: pieces.iter().map(|&(place, _)| decisions.guid(place)).collect(),
+            dead_holders: pieces.iter().filter(|_| is_function && !live).map(holder).collect(),
             importers: pieces
                 .iter()
                 .flat_map(|&(place, _)| edits.importers_by_any_name(place))

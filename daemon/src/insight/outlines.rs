@@ -21,7 +21,7 @@ impl Outlines {
     pub fn update(&mut self, subject: &Subject<'_>) -> Result<()> {
         let modules = subject.resolver.modules();
         let digests = || modules.iter().map(|module| module.unit.digest);
-        if digests().eq(self.modules.iter().map(|&(digest, _)| digest)) {
+        if digests().eq(self.digests()) {
             return Ok(());
         }
         let mut known: HashMap<Digest, Arc<Outline>> = self.modules.iter().cloned().collect();
@@ -36,6 +36,10 @@ impl Outlines {
             }
         }
         Ok(())
+    }
+
+    pub fn digests(&self) -> impl Iterator<Item = Digest> {
+        self.modules.iter().map(|&(digest, _)| digest)
     }
 
     pub fn of_module(&self, rank: usize) -> &[FileOutline] {

@@ -13,6 +13,7 @@ use thindb_link::Digest;
 use thindb_queries::attributes::LocalFacts;
 use thindb_queries::debug_info::{ModuleTypes, Outline};
 
+use super::State;
 use crate::extract::Extract;
 use crate::inputs::Bytes;
 use crate::subject::Subject;
@@ -26,8 +27,9 @@ const NEEDED: [Reader; 3] =
 
 #[derive(Default)]
 pub struct Reading {
-    /// Stored, or left to the question itself. No module is tried twice, so a full disk cannot keep an editor waiting.
-    settled: HashSet<Digest>,
+    /// What the latest job had to read, and no answer has taken up yet. It is not tried again, so that a full disk
+    /// cannot keep an editor waiting.
+    tried: HashSet<Digest>,
     job: Option<Job>,
 }
 
@@ -45,9 +47,12 @@ type Extracted = (&'static str, (Digest, Arc<dyn Value>));
 
 impl Reading {
     /// Whether the link has too much to read on the spot. It is then being read, or next in line.
-    pub fn is_behind(&mut self, subject: &Subject<'_>) -> bool {
+    pub fn is_behind(&mut self, subject: &Subject<'_>, state: &State) -> bool {
+        let mut known: HashSet<Digest> = state.outlines.digests().collect();
+        self.tried.retain(|digest| !known.contains(digest));
+        known.extend(&self.tried);
         let modules = subject.resolver.modules().iter();
-        let new = modules.filter(|module| !self.settled.contains(&module.unit.digest)).collect_vec();
+        let new = modules.filter(|module| !known.contains(&module.unit.digest)).collect_vec();
         if self.job.as_ref().is_some_and(|job| new.iter().any(|it| job.modules.contains(&it.unit.digest))) {
             return true;
         }
@@ -59,12 +64,11 @@ impl Reading {
             let kinds = NEEDED.map(|reader| reader.kind);
             unread.retain(|&(digest, _)| !subject.store.has_extracts(&kinds, digest).unwrap_or(false));
         }
-        if is_much(&unread) {
-            self.job.get_or_insert_with(|| Job::start(unread));
-            return true;
+        let is_behind = is_much(&unread);
+        if is_behind && self.job.is_none() {
+            self.job = Some(Job::start(unread));
         }
-        self.settled.extend(new.iter().map(|module| module.unit.digest));
-        false
+        is_behind
     }
 
     /// Saves what has been read. Returns whether that was the last of it.
@@ -81,13 +85,14 @@ impl Reading {
             store.save_extracts(kind, extracts);
         }
         let Some(job) = self.job.take_if(|_| end == TryRecvError::Disconnected) else { return false };
-        self.settled.extend(job.modules);
+        self.tried = job.modules;
         store.flush().ok();
         true
     }
 }
 
 impl Job {
+    /// It ignores failures. The question will meet them for itself, and can report them.
     fn start(unread: Vec<(Digest, Bytes)>) -> Self {
         let modules = unread.iter().map(|&(digest, _)| digest).collect();
         let (sender, extracts) = mpsc::sync_channel(MOST_UNSAVED_EXTRACTS);
@@ -95,11 +100,9 @@ impl Job {
             // On Linux this holds for the calling thread, and for those that it starts.
             rustix::process::nice(NICENESS).ok();
             // In the shared pool, a link's work would queue behind all of this.
-            let pool = ThreadPoolBuilder::new().build();
+            let Ok(pool) = ThreadPoolBuilder::new().build() else { return };
             let modules = unread.par_iter().with_max_len(1);
-            pool.map(|pool| {
-                pool.install(|| modules.for_each(|(digest, bytes)| read(*digest, bytes, &sender)))
-            })
+            pool.install(|| modules.for_each(|(digest, bytes)| read(*digest, bytes, &sender)));
         });
         Self { modules, extracts }
     }
@@ -115,10 +118,11 @@ fn is_much(modules: &[(Digest, Bytes)]) -> bool {
     modules.iter().map(|(_, bytes)| bytes.size()).sum::<u64>() > MOST_BYTES_AT_ONCE
 }
 
-/// The question will meet any failure for itself, and can report it.
 fn read(digest: Digest, bytes: &Bytes, sender: &SyncSender<Extracted>) {
     let Ok(bytes) = bytes.read() else { return };
     for Reader { kind, read } in NEEDED {
-        read(&bytes).map(|extract| sender.send((kind, (digest, extract))));
+        if let Some(extract) = read(&bytes) {
+            sender.send((kind, (digest, extract))).ok();
+        }
     }
 }

@@ -63,6 +63,11 @@ impl Workspace {
         revision
     }
 
+    /// For a change that may alter the answers about any link.
+    pub(super) fn outdate_answers(&mut self) {
+        self.loaded.values_mut().for_each(|link| link.has_news = true);
+    }
+
     /// Brings the link up to date with its files.
     pub(super) fn prepare(&mut self, id: LinkId) -> Result<Measurements> {
         let keys = self.current(id)?.0.backends.build.keys.clone();

@@ -70,5 +70,6 @@ impl Workspace {
             self.command_files.remove(id);
         }
         fs::remove_dir_all(folder.kept_inputs(id)).ok();
+        self.outdate_answers();
     }
 }
