@@ -4,8 +4,8 @@
 //! follows it, so lld reads the file as it is, and one rename publishes all of it.
 
 mod claim;
+mod eviction;
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
@@ -15,11 +15,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use self::claim::Claim;
+pub use self::eviction::{Capacity, Reclaimed};
 use crate::Fingerprint;
 
 const ENTRY: &str = "o";
@@ -51,14 +51,6 @@ pub(crate) struct Extras {
     pub side_outputs: [Vec<u8>; 2],
     /// The backend's CPU time. Zero if it ran elsewhere.
     pub cost: Duration,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Reclaimed {
-    pub removed_objects: usize,
-    pub removed_bytes: u64,
-    pub objects: usize,
-    pub bytes: u64,
 }
 
 impl Cache {
@@ -163,47 +155,6 @@ impl Cache {
         self.pin(key, to);
         let mut file = File::open(to).ok()?;
         self.check(key, &mut file, buffer).inspect(|_| drop(file.set_modified(SystemTime::now())))
-    }
-
-    /// Evicts the least recently used entries until the rest fit.
-    pub fn shrink_to(&self, capacity: u64) -> Reclaimed {
-        self.evict(|_| true, capacity)
-    }
-
-    /// For when the disk is full.
-    pub fn halve(&self) -> Reclaimed {
-        self.shrink_to(self.shrink_to(u64::MAX).bytes / 2)
-    }
-
-    /// Also keeps what those objects are patched from.
-    pub fn keep_only(&self, keys: impl Iterator<Item = Fingerprint>, capacity: u64) -> Reclaimed {
-        let wanted: HashSet<u64> = keys.map(Fingerprint::family).collect();
-        let family = |path: &Path| u64::from_str_radix(path.file_stem()?.to_str()?.get(..16)?, 16).ok();
-        let is_sound = |path: &Path| path.extension() == Some(OsStr::new(ENTRY));
-        self.evict(|path| is_sound(path) && family(path).is_some_and(|it| wanted.contains(&it)), capacity)
-    }
-
-    fn evict(&self, is_wanted: impl Fn(&Path) -> bool, capacity: u64) -> Reclaimed {
-        let mut entries = Vec::new();
-        for file in self.folder.read_dir().into_iter().flatten().flatten() {
-            let path = file.path();
-            if path.extension() == Some(OsStr::new(LOCK)) {
-                // Dropping the claim deletes what a killed process has left.
-                Claim::take(&path).ok();
-            } else if let Ok(metadata) = file.metadata() {
-                entries.push((is_wanted(&path), metadata.modified().ok(), metadata.len(), path));
-            }
-        }
-        entries.sort_unstable();
-        let bytes = entries.iter().map(|(_, _, size, _)| size).sum();
-        let mut state = Reclaimed { objects: entries.len(), bytes, ..Reclaimed::default() };
-        for (is_wanted, _, size, path) in entries {
-            if (!is_wanted || state.bytes > capacity) && fs::remove_file(path).is_ok() {
-                (state.removed_objects, state.objects) = (state.removed_objects + 1, state.objects - 1);
-                (state.removed_bytes, state.bytes) = (state.removed_bytes + size, state.bytes - size);
-            }
-        }
-        state
     }
 
     fn path(&self, key: Fingerprint, extension: &str) -> PathBuf {

@@ -29,7 +29,7 @@ mod text;
 mod toolchain;
 
 pub use bytes::Bytes;
-pub use cache::{Cache, Reclaimed};
+pub use cache::{Cache, Capacity, Reclaimed};
 pub use distributor::Distributor;
 pub use distributor::batch::{Batch, Compilation};
 pub use elf::{Losses, keep_all_groups};

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use serde_json::json;
+use thindb_backend::Capacity;
 use thindb_daemon::protocol::{Question, Request};
 use thindb_daemon::{Client, Folder, Launch};
 
@@ -89,8 +90,8 @@ fn explain_imports(session: &Session, question: Question, dot: bool) -> Result<(
 }
 
 fn collect(session: &Session, all: bool) -> Result<()> {
-    let cache_bytes = if all { 0 } else { ld::setup::settings()?.cache_bytes };
-    let collected = call_without_starting(session.client()?, &Request::Collect { cache_bytes })?;
+    let capacity = if all { Capacity::Total(0) } else { ld::setup::settings()?.cache_capacity };
+    let collected = call_without_starting(session.client()?, &Request::Collect { capacity })?;
     session.print(collected, render::backends::collected).map(drop)
 }
 

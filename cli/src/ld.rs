@@ -156,6 +156,8 @@ impl Link {
     fn perform(&mut self, runner: Runner, ticket: Option<Fingerprint>) -> Result<(), Failure> {
         let (cache, is_repeatable) = (runner.cache.clone(), runner.plan.link.is_repeatable);
         let adds_objects = !runner.plan.jobs.is_empty();
+        let keys = runner.plan.objects.iter().flat_map(|object| [object.key, object.backend_key]);
+        cache.record_uses(self.output().as_path(), keys, &runner.scratch.path().join("uses"));
         let mut performed = Performed::default();
         let outcome = perform(runner, self.slots.clone(), &mut performed);
         self.ran.append(&mut performed.ran);
@@ -169,7 +171,7 @@ impl Link {
             io::stderr().write_all(&performed.diagnostics).ok();
         }
         if adds_objects {
-            cache.shrink_to(self.settings.cache_bytes);
+            cache.shrink_to(self.settings.cache_capacity);
         }
         Scratch::sweep(self.client.folder().path());
         if let Some(ticket) = ticket {

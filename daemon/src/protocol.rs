@@ -57,7 +57,7 @@ pub enum Request {
     },
     /// Reclaims space, and leaves at most so many bytes of objects. The result is [`Collected`].
     Collect {
-        cache_bytes: u64,
+        capacity: thindb_backend::Capacity,
     },
     /// Records files and folders as a link. The result is a [`LinkStatus`].
     Index {

@@ -139,7 +139,7 @@ impl Workspace {
                 let answer = link.why_rebuilt(name, context.directory.as_path(), module.as_deref())?;
                 Ok(self.with_names_for(&context, id, to_value(answer)?))
             }
-            Request::Collect { cache_bytes } => Ok(to_value(self.collect(cache_bytes))?),
+            Request::Collect { capacity } => Ok(to_value(self.collect(capacity))?),
             Request::Index { directory, output, paths } => {
                 let indexed_paths = paths.into_iter().map(OsString::from).collect();
                 let command = Command { directory: directory.into(), arguments: Vec::new(), indexed_paths };

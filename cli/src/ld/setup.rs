@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
-use thindb_backend::{Distributor, Lld, MODELLED_VERSION, OsText, Scratch, Slots, Tool, Toolchain};
+use thindb_backend::{Capacity, Distributor, Lld, MODELLED_VERSION, OsText, Scratch, Slots, Tool, Toolchain};
 use thindb_daemon::Folder;
 use thindb_daemon::attributes::DeclarationPolicy;
 use thindb_daemon::protocol::{Settings, Setup, Tools};
@@ -14,14 +14,15 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 pub const SIZE: &str = "a size such as 500M or 20G";
-const DEFAULT_CACHE_BYTES: u64 = 5 << 30;
+const DEFAULT_CAPACITY: Capacity = Capacity::Spare(5 << 30);
 
 pub fn settings() -> Result<Settings> {
     let ahead_jobs = setting("THINDB_AHEAD_JOBS", "a whole number", |text| text.parse().ok())?;
     let is_lld = |text: &str| matches!(text, "stable" | "lld").then_some(text == "lld");
     let is_on = |text: &str| matches!(text, "0" | "1").then_some(text == "1");
     Ok(Settings {
-        cache_bytes: setting("THINDB_CACHE_SIZE", SIZE, parse_size)?.unwrap_or(DEFAULT_CACHE_BYTES),
+        cache_capacity: setting("THINDB_CACHE_SIZE", SIZE, parse_size)?
+            .map_or(DEFAULT_CAPACITY, Capacity::Total),
         ahead_jobs: ahead_jobs.unwrap_or_else(|| cores().div_ceil(2)),
         uses_lld_suffixes: setting("THINDB_SUFFIXES", "stable or lld", is_lld)?.unwrap_or(false),
         applies_attributes: setting("THINDB_APPLY_ATTRS", "0 or 1", is_on)?.unwrap_or(false),

@@ -231,6 +231,18 @@ fn the_cache_keeps_to_its_size_and_evicts_the_least_recently_used() {
 }
 
 #[test]
+fn by_default_what_links_use_is_kept_however_much_there_is() {
+    let build = Build::simple();
+    build.link(OBJECTS);
+    let sparse = build.thindb.database.join("objects/later.o");
+    fs::File::create(&sparse).unwrap().set_len(6 << 30).unwrap();
+    build.link("-shared -O3 value.o -o other.so");
+    assert!(!sparse.exists());
+    build.link("main.o value.o -s");
+    assert_eq!(build.counts(), [0, 2]);
+}
+
+#[test]
 fn gc_keeps_what_the_links_last_used() {
     let build = Build::simple();
     build.link("-shared -O3 value.o -o gone.so");

@@ -59,7 +59,7 @@ impl Ahead {
         state.queue.extend(jobs.map(task));
         while state.workers < settings.ahead_jobs.min(state.running.len() + state.queue.len()) {
             state.workers += 1;
-            let (ahead, cache, capacity) = (self.clone(), runner.cache.clone(), settings.cache_bytes);
+            let (ahead, cache, capacity) = (self.clone(), runner.cache.clone(), settings.cache_capacity);
             thread::spawn(move || {
                 ahead.work();
                 cache.shrink_to(capacity);

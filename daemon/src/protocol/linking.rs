@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use thindb_backend::stamp::Stamp;
-use thindb_backend::{Fingerprint, OsText, Plan, Reclaimed, Toolchain};
+use thindb_backend::{Capacity, Fingerprint, OsText, Plan, Reclaimed, Toolchain};
 
 /// What the caller has to perform a link with.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Setup {
 /// From the caller's environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
-    pub cache_bytes: u64,
+    pub cache_capacity: Capacity,
     /// How many backends the daemon may run ahead of the next link.
     pub ahead_jobs: usize,
     pub uses_lld_suffixes: bool,

@@ -3,7 +3,7 @@
 use std::fs;
 
 use itertools::Itertools;
-use thindb_backend::{Cache, Scratch};
+use thindb_backend::{Cache, Capacity, Scratch};
 use thindb_db::{LinkHeader, LinkId};
 
 use super::{Shared, Workspace};
@@ -13,7 +13,7 @@ use crate::server::note;
 
 impl Workspace {
     /// Forgets the links whose output is gone, and keeps the objects that the others last used, if they fit.
-    pub(super) fn collect(&mut self, cache_bytes: u64) -> Collected {
+    pub(super) fn collect(&mut self, capacity: Capacity) -> Collected {
         self.save_and_wait();
         let (mut forgotten, mut keys) = (Vec::new(), Vec::new());
         for LinkHeader { id, output, handed_over, .. } in self.headers().cloned().collect_vec() {
@@ -30,7 +30,7 @@ impl Workspace {
         }
         Scratch::sweep(self.shared.folder.path());
         forgotten.sort_unstable();
-        let cache = Cache::open(self.shared.folder.path()).keep_only(keys.into_iter(), cache_bytes);
+        let cache = Cache::open(self.shared.folder.path()).keep_only(keys.into_iter(), capacity);
         // Last, because it needs room.
         self.shared.store.compact();
         self.save_and_wait();

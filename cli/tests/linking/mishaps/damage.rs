@@ -144,7 +144,8 @@ fn a_cache_that_is_damaged_throughout_is_set_aside_and_rebuilt() {
     assert_says(&build.link(&objects), "cached objects were damaged");
     assert!(build.read("app") == cold);
 
-    let files = || files_in(&build.thindb.database.join("objects")).len();
+    // One file lists what the link uses.
+    let files = || files_in(&build.thindb.database.join("objects")).len() - 1;
     assert_eq!(files(), 2 * entries.len());
     build.text("gc");
     assert_eq!(files(), entries.len());
