@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use thindb_bitcode::index::{IndexEntry, IndexModule};
 use thindb_bitcode::rewrite::Survey;
 use thindb_bitcode::{Flags, FunctionFlags, Guid, ModuleHash, Summary};
@@ -10,6 +11,7 @@ use thindb_link::Digest;
 use thindb_queries::{Decisions, ImportKind, ModuleId};
 
 use super::{Entry, Origin, files};
+use crate::Fingerprint;
 
 /// All that the index depends on besides the module's own decisions.
 #[derive(PartialEq)]
@@ -54,6 +56,21 @@ pub fn local_declarations(decisions: &Decisions, module: ModuleId) -> Vec<Guid> 
             && is_dso_local(decisions, guid)
     });
     named
+}
+
+/// Covers all that [`local_declarations`] depends on besides the module, its imports and their sources.
+pub fn locality(decisions: &Decisions) -> Fingerprint {
+    let describe = |place| {
+        let (guid, is_local) = (decisions.guid(place), decisions.loaded_linkage(place).is_local());
+        // Most edits add or rename a local. One that is alone counts as no symbol at all.
+        (!is_local || decisions.copies(guid).len() > 1)
+            .then(|| (guid, is_local, decisions.outcome(place).flags.contains(Flags::DSO_LOCAL)))
+    };
+    let of_module = |&module: &ModuleId| {
+        Fingerprint::of(decisions.definitions(module).filter_map(describe).collect_vec())
+    };
+    let modules: Vec<Fingerprint> = decisions.modules().par_iter().map(of_module).collect();
+    Fingerprint::of((modules, copies_may_disagree(decisions)))
 }
 
 /// Without propagation, one copy's flag says nothing about the others', and a module's index shows only one.

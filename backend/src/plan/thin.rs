@@ -23,8 +23,9 @@ use crate::{Bytes, Failure, Fingerprint};
 pub(super) struct Backends {
     known: HashMap<ModuleId, Arc<Known>>,
     catalogue: Catalogue,
-    /// The settings under which the known backends were keyed.
+    /// Those under which the known backends were keyed.
     settings: Settings,
+    locality: Fingerprint,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -67,7 +68,8 @@ impl Backends {
         if std::mem::replace(&mut self.settings, settings) != settings {
             self.known.clear();
         }
-        let keyer = Keyer { context, settings };
+        let locality = index::locality(decisions);
+        let keyer = Keyer { context, settings, has_same_locality: locality == self.locality };
         let modules = decisions.thin_modules().collect_vec();
         let (same, drafts): (Vec<_>, Vec<_>) = modules.par_iter().partition_map(|&module| {
             keyer.look_up(module, self.known.get(&module)).map_either(|it| (module, it), |it| (module, it))
@@ -84,7 +86,7 @@ impl Backends {
         self.catalogue.complete(wanted, shelf)?;
         let finish = |(module, draft)| (module, Arc::new(keyer.finish(draft, &self.catalogue)));
         let finished: Vec<_> = drafts.into_par_iter().map(finish).collect();
-        self.known = same.into_iter().chain(finished).collect();
+        (self.known, self.locality) = (same.into_iter().chain(finished).collect(), locality);
         let linked: HashSet<Digest> = modules.iter().map(|&it| decisions.linked(it).unit.digest).collect();
         self.catalogue.retain(|digest| linked.contains(digest));
 
@@ -98,13 +100,14 @@ impl Backends {
 struct Keyer<'a> {
     context: &'a Context<'a>,
     settings: Settings,
+    has_same_locality: bool,
 }
 
 impl Keyer<'_> {
     /// The known inputs if they still hold, and otherwise new ones.
     fn look_up(&self, module: ModuleId, known: Option<&Arc<Known>>) -> Either<Arc<Known>, Draft> {
         let decisions = self.context.request.decisions;
-        let frame = self.frame(module);
+        let frame = self.frame(module, known.map(|known| &known.draft.frame));
         // A devirtualised call may name a local of any module, under that module's suffix.
         let stands_alone = !index::copies_may_disagree(decisions)
             && frame
@@ -227,14 +230,19 @@ impl Keyer<'_> {
         scans[decisions.rank(module)].rewritable.as_ref().filter(|_| !self.settings.keeps_originals)
     }
 
-    fn frame(&self, module: ModuleId) -> Frame {
+    fn frame(&self, module: ModuleId, earlier: Option<&Frame>) -> Frame {
         let decisions = self.context.request.decisions;
         let modules = decisions.imports(module).by_source().map(|run| run[0].source).chain([module]);
         let modules = modules.sorted_unstable_by_key(|&id| self.context.import_order[decisions.rank(id)]);
+        let digests = modules.clone().map(|id| decisions.linked(id).unit.digest).collect_vec();
+        let local_declarations = match earlier.filter(|it| self.has_same_locality && it.digests == digests) {
+            Some(earlier) => earlier.local_declarations.clone(),
+            None => index::local_declarations(decisions, module),
+        };
         Frame {
-            digests: modules.clone().map(|id| decisions.linked(id).unit.digest).collect(),
+            digests,
             modules: modules.map(|id| (id, self.hash(id))).collect(),
-            local_declarations: index::local_declarations(decisions, module),
+            local_declarations,
             needs_block_count: self.context.request.scans[decisions.rank(module)].has_sample_profile,
             gained_flags: self
                 .context
