@@ -3,6 +3,7 @@
 mod attributes;
 mod line_table;
 mod messages;
+mod names;
 
 use std::ops::Range;
 
@@ -26,6 +27,8 @@ pub struct Truth {
     pub first_line: Option<u32>,
     places: Vec<Place>,
     checksums: Vec<[u8; 16]>,
+    /// By rank. `None` if the backend gets true names.
+    lines_in_names: Option<Vec<u32>>,
 }
 
 /// The sections of one object that have a name, or that name with `.dwo` after it.
@@ -38,7 +41,14 @@ impl Truth {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.places.is_empty() && self.checksums.is_empty()
+        self.places.is_empty()
+            && self.checksums.is_empty()
+            && self.lines_in_names.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    /// As they were before they were given out.
+    pub fn blank_marks(&self) -> Marks {
+        Marks::new(self.first_line, self.lines_in_names.is_some())
     }
 
     /// For an object or a `.dwo` file.
@@ -49,6 +59,9 @@ impl Truth {
         let sections = Sections::of(object)?;
         for range in sections.named(".debug_line") {
             self.write_checksums(&mut object[range])?;
+        }
+        if let Some(lines @ [_, ..]) = self.lines_in_names.as_deref() {
+            sections.named(".debug_str").try_for_each(|range| names::rebase(&mut object[range], lines))?;
         }
         if self.places.is_empty() {
             return Ok(());
@@ -82,9 +95,10 @@ impl Truth {
 }
 
 impl From<Marks> for Truth {
-    fn from(Marks { first_line, places, checksums }: Marks) -> Self {
+    fn from(Marks { first_line, places, checksums, named, .. }: Marks) -> Self {
         let places = first_line.map_or(Vec::new(), |_| places.into_iter().collect());
-        Self { first_line, places, checksums: checksums.into_iter().collect() }
+        let lines_in_names = named.map(|named| named.iter().map(|place| place.line).collect());
+        Self { first_line, places, checksums: checksums.into_iter().collect(), lines_in_names }
     }
 }
 

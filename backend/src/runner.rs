@@ -12,7 +12,6 @@ use std::sync::{Mutex, PoisonError};
 use bstr::ByteSlice;
 
 use rayon::prelude::*;
-use thindb_bitcode::rewrite::Marks;
 
 use self::modules::Modules;
 use crate::cache::Extras;
@@ -105,7 +104,7 @@ impl Runner {
         fs::create_dir(&folder)?;
         let Work::Thin { inputs, .. } = &job.work else { return Ok((folder, Truth::default())) };
         let Sheet { forms, index, truth } = Sheet::load(self.scratch.path(), key)?;
-        let mut marks = Marks::new(truth.first_line);
+        let mut marks = truth.blank_marks();
         for (position, (&input, form)) in inputs.iter().zip(forms).enumerate() {
             let bitcode = self.modules.rewrite(input, &form, &mut marks)?;
             fs::write(folder.join(files::module(position)), bitcode)?;

@@ -5,13 +5,14 @@
 
 mod globals;
 mod marks;
+mod names;
 mod nodes;
 mod slice;
 mod source;
 mod survey;
 mod whole;
 
-pub use self::marks::{CHECKSUM_PREFIX, Marks, Place};
+pub use self::marks::{CHECKSUM_PREFIX, Marks, NAME_MARK_DIGITS, NAME_MARK_PREFIX, Place};
 pub use self::slice::Selection;
 pub use self::source::Source;
 pub use self::survey::{Item, Survey};

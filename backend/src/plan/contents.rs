@@ -29,6 +29,9 @@ pub struct Outline {
     /// What its marks stand for, in their order.
     pub places: Vec<Place>,
     pub checksums: Vec<[u8; 16]>,
+    pub places_in_names: Vec<Place>,
+    /// Only that of a whole module can tell.
+    pub needs_true_names: bool,
 }
 
 /// A module that thindb can rewrite.
@@ -54,10 +57,15 @@ pub(super) struct Catalogue(HashMap<Digest, Arc<Slices>>);
 
 impl Outline {
     fn of(write: impl FnOnce(&mut Marks) -> Result<Vec<u8>, Error>) -> Result<Arc<Self>, Error> {
-        let mut marks = Marks::new(Some(1));
+        let mut marks = Marks::new(Some(1), true);
         let shape = Fingerprint::of_bytes(&write(&mut marks)?);
-        let (places, checksums) = (marks.places.into_iter().collect(), marks.checksums.into_iter().collect());
-        Ok(Arc::new(Self { shape, places, checksums }))
+        Ok(Arc::new(Self {
+            shape,
+            places: marks.places.into_iter().collect(),
+            checksums: marks.checksums.into_iter().collect(),
+            places_in_names: marks.named.into_iter().flatten().collect(),
+            needs_true_names: marks.names_reach_further,
+        }))
     }
 }
 

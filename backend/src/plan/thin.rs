@@ -172,10 +172,15 @@ impl Keyer<'_> {
         let places = || outlines.iter().flatten().flat_map(|outline| &outline.places).copied();
         let needs_true_lines = self.settings.needs_true_lines
             || frame.modules.iter().any(|&(source, _)| scans[decisions.rank(source)].needs_true_lines);
-        let mut marks = Marks::new((!needs_true_lines).then(|| Truth::first_mark(places())));
+        let mut wholes =
+            frame.modules.iter().filter_map(|&(source, _)| self.rewritable(source)).map(|it| &it.whole);
+        let marks_names = !needs_true_lines && !wholes.any(|whole| whole.needs_true_names);
+        let mut marks = Marks::new((!needs_true_lines).then(|| Truth::first_mark(places())), marks_names);
         let mut given = places().map(|place| marks.line(place)).collect_vec();
         let checksums = outlines.iter().flatten().flat_map(|outline| &outline.checksums);
         given.extend(checksums.map(|&checksum| marks.checksum(checksum)));
+        let named = outlines.iter().flatten().flat_map(|outline| &outline.places_in_names);
+        given.extend(named.map(|&place| marks.line_in_name(place)));
         (Fingerprint::of(given), marks.into())
     }
 

@@ -2,11 +2,18 @@
 //!
 //! LLVM only copies lines and tests them for equality, so marks give the same code as true lines.
 
+use std::borrow::Cow;
+
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::names;
+
+/// A stand-in for a line in a name is this, and then its rank in hexadecimal. No line is longer than the two.
+pub const NAME_MARK_PREFIX: &str = "\x1ethindb\x1e";
+pub const NAME_MARK_DIGITS: usize = 8;
 /// A stand-in for an MD5 is this, and then its rank as four big-endian bytes.
 pub const CHECKSUM_PREFIX: [u8; 12] = *b"thindb\xC5\x1E\xC7\x5A\x0D\x35";
 
@@ -39,11 +46,21 @@ pub struct Marks {
     pub first_line: Option<u32>,
     pub places: IndexSet<Place, DefaultHashBuilder>,
     pub checksums: IndexSet<[u8; 16], DefaultHashBuilder>,
+    /// The lines in debug names. `None` keeps the true ones.
+    pub named: Option<IndexSet<Place, DefaultHashBuilder>>,
+    /// Whether a whole module has been met in which such names reach more than `.debug_str`.
+    pub names_reach_further: bool,
 }
 
 impl Marks {
-    pub fn new(first_line: Option<u32>) -> Self {
-        Self { first_line, places: IndexSet::default(), checksums: IndexSet::default() }
+    pub fn new(first_line: Option<u32>, marks_names: bool) -> Self {
+        Self {
+            first_line,
+            places: IndexSet::default(),
+            checksums: IndexSet::default(),
+            named: marks_names.then(IndexSet::default),
+            names_reach_further: false,
+        }
     }
 
     /// Line 0 means that there is none, and stays.
@@ -57,6 +74,26 @@ impl Marks {
 
     pub fn checksum(&mut self, md5: [u8; 16]) -> u32 {
         self.checksums.insert_full(md5).0 as u32
+    }
+
+    pub fn line_in_name(&mut self, place: Place) -> u32 {
+        self.named.as_mut().map_or(place.line, |named| named.insert_full(place).0 as u32)
+    }
+
+    /// For any string of the metadata.
+    pub(super) fn name_text<'a>(&mut self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.named.is_none() {
+            return text.into();
+        }
+        let (mut marked, mut copied) = (Vec::new(), 0);
+        for (digits, place) in names::lines(text) {
+            marked.extend_from_slice(&text[copied..digits.start]);
+            marked.extend(
+                format!("{NAME_MARK_PREFIX}{:0NAME_MARK_DIGITS$x}", self.line_in_name(place)).bytes(),
+            );
+            copied = digits.end;
+        }
+        if marked.is_empty() { text.into() } else { [&marked, &text[copied..]].concat().into() }
     }
 
     /// For an MD5 as metadata spells it.

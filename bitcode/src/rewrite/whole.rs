@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use super::globals::NAME;
 use super::nodes::{Nodes, checksum_position, write_strings};
-use super::{BLOCK_WIDTH, Marks, Source};
+use super::{BLOCK_WIDTH, Marks, Source, names};
 use crate::Error;
 use crate::bitstream::{BlockInfo, Entry, Record, Records, SubBlock, Writer};
 use crate::codes as outer;
 use crate::ir::Global;
 use crate::ir::codes::{block, function, module};
-use crate::metadata::NodeBlock;
+use crate::metadata::{NodeBlock, codes};
 
 struct Copier<'s, 'a> {
     source: &'s Source<'a>,
@@ -89,11 +89,13 @@ impl<'a> Copier<'_, 'a> {
     fn metadata(&mut self, is_local: bool, writer: &mut Writer) -> Result<(), Error> {
         let (first, block) =
             if is_local { (self.nodes.module.len(), &self.nodes.function) } else { (0, self.nodes.module) };
-        let mut strings: Vec<Cow<'_, [u8]>> = block.strings.iter().map(|&string| string.into()).collect();
+        let mut strings: Vec<Cow<'_, [u8]>> =
+            block.strings.iter().map(|string| self.marks.name_text(string)).collect();
         let ids = first + strings.len()..first + block.len();
         let (mut record, mut marked, mut nodes) = (Record::default(), Vec::new(), Records::default());
         for id in ids {
             let code = self.nodes.record(id as u64, &mut record)?;
+            self.marks.names_reach_further |= self.takes_names_further(code, &record.operands);
             marked.clone_from(&record.operands);
             let mark = |position, place| marked[position] = self.marks.line(place).into();
             self.nodes.lines(code, &record.operands, mark)?;
@@ -115,5 +117,16 @@ impl<'a> Copier<'_, 'a> {
             }
         });
         Ok(())
+    }
+
+    fn takes_names_further(&self, code: u32, operands: &[u64]) -> bool {
+        let has_mark = |position: usize| {
+            let string = operands[position].checked_sub(1).and_then(|id| self.nodes.string(id));
+            string.is_some_and(|string| names::lines(string).next().is_some())
+        };
+        let mut others =
+            codes::optional_references(code, operands).filter(|&it| !names::is_only_copied(code, it));
+        names::asks_for_name_table(code, operands)
+            || self.marks.named.as_ref().is_some_and(|named| !named.is_empty()) && others.any(has_mark)
     }
 }

@@ -209,14 +209,10 @@ fn what_depends_on_lines_runs_again() {
 }
 
 #[test]
-fn lines_in_code_in_names_and_in_assembly_run_again() {
+fn lines_in_code_and_in_assembly_run_again() {
     for (file, text) in [
         ("value.c", "int value(void) { return __LINE__; }"),
         ("value.c", "int value(void) { asm(\".loc 0 300 0\"); return 2; }"),
-        (
-            "value.cpp",
-            "template <class F> int call(F f) { return f(); } extern \"C\" int value() { return call([] { volatile int two = 2; return two; }); }",
-        ),
     ] {
         let build = Build::simple();
         for blank_lines in ["", "\n"] {
@@ -225,6 +221,85 @@ fn lines_in_code_in_names_and_in_assembly_run_again() {
         }
         build.assert_rebuilt_because("\nvalue.o ");
         build.check("main.o value.o", "2");
+    }
+}
+
+const LAMBDA_HEADER: &str = "\
+template <class F, class G> int both(F f, G g) { return f() + g(); }
+template <class F> int with_one(F f) { return both(f, [] { volatile int one = 1; return one; }); }
+template <class F> struct Box { F f; };
+template <class F> void *boxed(F f) { return new Box<F>{f}; }
+";
+const LAMBDA_USER: &str = r#"#include "lambdas.h"
+extern "C" int value() { return with_one([] { volatile int one = 1; return one; }); }
+extern "C" __attribute__((used)) void *box() { return boxed([] {}); }
+"#;
+const LAMBDA_LINK: &str = "main.o value.o -Wl,--unresolved-symbols=ignore-all";
+
+/// The debug info of both objects names lambdas of both files.
+fn compile_lambdas(build: &Build, shift: usize, flags: &str) {
+    let lines = "\n".repeat(shift);
+    build.write("lambdas.h", format!("{lines}{LAMBDA_HEADER}"));
+    build.source_with("value.cpp", &format!("{lines}{LAMBDA_USER}"), &format!("-flto=thin {flags}"));
+}
+
+/// Returns how many backends ran.
+fn link_lambdas(build: &Build, shift: usize, flags: &str) -> u64 {
+    compile_lambdas(build, shift, flags);
+    build.link(LAMBDA_LINK);
+    build.work_done()[0]
+}
+
+fn debug_names(build: &Build, file: &str) -> Vec<String> {
+    let dump = build.run("llvm-dwarfdump-22", &format!("--debug-info {file}"));
+    dump.lines()
+        .filter(|line| line.contains("DW_AT_name") && line.contains(" at "))
+        .map(str::to_owned)
+        .collect()
+}
+
+#[test]
+fn lines_in_names_are_patched() {
+    for flags in ["-gdwarf-5", "-gdwarf-4"] {
+        let build = Build::simple();
+        link_lambdas(&build, 0, flags);
+        for shift in [8, 60_000, 97] {
+            assert_eq!(link_lambdas(&build, shift, flags), 0, "with {flags}");
+        }
+        assert!(build.read("app") == build.cold_link(LAMBDA_LINK));
+        build.assert_has_llds_code(LAMBDA_LINK);
+        let names = debug_names(&build, "app");
+        assert_eq!(names, debug_names(&build, "by-lld"));
+        assert!(
+            names.iter().any(|it| it.contains("value.cpp:99:") && it.contains("lambdas.h:99:")),
+            "{names:?}"
+        );
+    }
+}
+
+#[test]
+fn lines_in_names_are_patched_in_split_dwarf_and_type_units() {
+    let build = Build::simple();
+    let arguments = format!("{LAMBDA_LINK} -Wl,-plugin-opt=dwo_dir=dwo,-mllvm,-generate-type-units");
+    for shift in [0, 97] {
+        compile_lambdas(&build, shift, "-g -gsplit-dwarf -gno-pubnames");
+        build.link(&arguments);
+    }
+    assert_eq!(build.work_done()[0], 0);
+    let names = debug_names(&build, "dwo/1.dwo dwo/2.dwo");
+    build.assert_has_llds_code(&arguments);
+    assert_eq!(names, debug_names(&build, "dwo/1.dwo dwo/2.dwo"));
+    assert!(names.iter().any(|name| name.contains("value.cpp:99:")), "{names:?}");
+}
+
+#[test]
+fn names_that_reach_a_table_or_the_code_run_again() {
+    for flags in ["-g -gpubnames", "-gdwarf-4 -ggnu-pubnames", "-g -fsanitize=alloc-token"] {
+        let build = Build::simple();
+        link_lambdas(&build, 0, flags);
+        assert!(link_lambdas(&build, 8, flags) > 0, "with {flags}");
+        assert!(!build.read("app").windows(8).any(|bytes| bytes == b"\x1ethindb\x1e"), "with {flags}");
+        build.assert_has_llds_code(LAMBDA_LINK);
     }
 }
 

@@ -1,7 +1,5 @@
 //! Gives a part's ids their final values, and writes it as a module.
 
-use std::borrow::Cow;
-
 use super::part::{Body, Numbered, Part, Slot, Space, Text};
 use crate::Error;
 use crate::bitstream::{Records, Writer};
@@ -129,7 +127,7 @@ impl<'a> Encoder<'_, 'a> {
     fn metadata(&mut self, writer: &mut Writer) {
         let part = self.part;
         let spell = |text: &Text<'a>| match *text {
-            Text::Plain(text) => Cow::from(text),
+            Text::Plain(text) => self.marks.name_text(text),
             Text::Checksum(text) => self.marks.checksum_text(text).into(),
         };
         write_strings(writer, &part.texts.iter().map(spell).collect::<Vec<_>>());

@@ -88,7 +88,7 @@ pub fn bodies(input: &[u8]) -> bool {
 
 fn rewrite(input: &[u8]) -> Result<(), thindb_bitcode::Error> {
     let source = Source::open(input)?;
-    let mut marks = Marks::new(Some(1 << 8));
+    let mut marks = Marks::new(Some(1 << 8), true);
     _ = source.whole(&mut marks);
     let survey = source.survey()?;
     let mut ids: Vec<u32> = survey.items.iter().map(|item| item.value_id).collect();

@@ -146,9 +146,9 @@ fn chains_of_blocks_and_pointers_are_followed() {
 
 pub fn slice_all(module: &[u8]) -> Result<Vec<u8>, Error> {
     let source = Source::open(module)?;
-    source.whole(&mut Marks::new(None)).unwrap();
+    source.whole(&mut Marks::new(None, true)).unwrap();
     let imports = source.survey()?.items.iter().map(|item| item.value_id).collect();
-    source.slice(&Selection { imports, ..Selection::default() }, &mut Marks::new(None))
+    source.slice(&Selection { imports, ..Selection::default() }, &mut Marks::new(None, true))
 }
 
 /// LLVM's own tools recurse along these, so the records are added to a flat module.

@@ -68,7 +68,7 @@ fn a_metadata_index_cannot_list_one_node_many_times() {
         });
         writer.block(block::SUMMARY, 3, |_| ());
     });
-    let error = Source::open(&module).unwrap().whole(&mut Marks::new(None)).unwrap_err();
+    let error = Source::open(&module).unwrap().whole(&mut Marks::new(None, true)).unwrap_err();
     assert!(error.to_string().contains("records that overlap"), "{error}");
 }
 
