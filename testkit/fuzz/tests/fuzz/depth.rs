@@ -189,7 +189,7 @@ pub fn with_debug_info(scope: &str, nodes: &str) -> Vec<u8> {
         !2 = distinct !DICompositeType(tag: DW_TAG_structure_type, scope: {scope}, elements: !{{!3}}, identifier: "_ZTS1S")
         !3 = !DIDerivedType(tag: DW_TAG_member, name: "member", baseType: !10)
         !4 = !{{i32 2, !"Debug Info Version", i32 3}}
-        !5 = distinct !DISubprogram(name: "_start", unit: !0, type: !DISubroutineType(types: !{{!2}}))
+        !5 = distinct !DISubprogram(name: "_start", file: !1, line: 1, unit: !0, type: !DISubroutineType(types: !{{!2}}))
         {nodes}"#
     ))
 }
@@ -207,7 +207,7 @@ fn nested_metadata_is_read_and_sliced() {
         assert!(ModuleTypes::read(&module).is_ok());
         assert!(
             ModuleCode::read(&module).is_ok()
-                && thindb_fuzz::positions::count(&module) > 0
+                && thindb_fuzz::positions::count(&module) == 1
                 && Outline::read(&module).is_ok()
         );
         assert!(slice_all(&module).unwrap().len() > depth());
