@@ -39,7 +39,7 @@ pub use lld::{Lld, MODELLED_VERSION, executables_named};
 pub use observed::{Observed, Observer};
 pub use perform::{Performance, Performed, Slots};
 pub use plan::{Plan, Planner};
-pub use process::{Stop, pass_arguments};
+pub use process::{BACKGROUND_NICENESS, Stop, pass_arguments};
 pub use rebase::{Truth, with_true_lines};
 pub use runner::{Attempt, Runner};
 pub use scratch::Scratch;

@@ -18,7 +18,7 @@ use wait4::{ResUse, Wait4};
 use crate::Failure;
 
 /// Low, yet high enough that a link that waits for such a process is not starved by other work.
-const BACKGROUND_NICENESS: i32 = 10;
+pub const BACKGROUND_NICENESS: i32 = 10;
 /// Well below the least that Linux allows for a command line.
 const MOST_ARGUMENT_BYTES: usize = 1 << 16;
 

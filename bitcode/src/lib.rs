@@ -18,7 +18,7 @@ mod symbols;
 pub use container::{Container, is_bitcode};
 pub use error::Error;
 pub use guid::{Guid, GuidMap};
-pub use module::{LtoKind, Module, ModuleHash};
+pub use module::{LtoKind, Module, ModuleHash, without_escape};
 pub use summary::{
     CompatibleVtables, Definition, DefinitionKind, Edge, Flags, FunctionFlags, Hotness, IndexFlags, Linkage,
     Summary, TypeUse, TypeUseKind, VariableFlags, VirtualCall, VirtualFunction, Visibility,

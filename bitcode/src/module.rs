@@ -54,7 +54,7 @@ impl Module {
 }
 
 /// A leading `\1` only tells LLVM not to add the platform's prefix.
-pub(crate) fn without_escape(name: &[u8]) -> &[u8] {
+pub fn without_escape(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"\x01").unwrap_or(name)
 }
 

@@ -55,7 +55,7 @@ pub enum Request {
         context: Context,
         module: Option<String>,
     },
-    /// Reclaims space, and leaves at most so many bytes of objects. The result is [`Collected`].
+    /// Reclaims space, and leaves no more objects than fit. The result is [`Collected`].
     Collect {
         capacity: thindb_backend::Capacity,
     },

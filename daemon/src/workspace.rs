@@ -172,11 +172,7 @@ impl Workspace {
             Request::Status { context } => {
                 let ids = match context.link {
                     Some(_) => vec![self.find(&context)?],
-                    None => self
-                        .headers()
-                        .sorted_by_key(|header| Reverse(header.recency))
-                        .map(|header| header.id)
-                        .collect(),
+                    None => self.latest_first().collect(),
                 };
                 let links = ids.into_iter().map(|id| self.link_status(id)).collect::<Result<_>>()?;
                 let folder = Some(self.shared.folder.path().to_string_lossy().into_owned());
@@ -213,6 +209,10 @@ impl Workspace {
 
     fn latest(&self) -> Option<&LinkHeader> {
         self.headers().max_by_key(|header| header.recency)
+    }
+
+    fn latest_first(&self) -> impl Iterator<Item = LinkId> {
+        self.headers().sorted_by_key(|header| Reverse(header.recency)).map(|header| header.id)
     }
 
     fn relink(

@@ -57,8 +57,7 @@ impl<'a> NodeBlock<'a> {
     /// The module's own block, if it has a compile unit.
     pub fn with_debug_info(ir: &Ir<'a>) -> Result<Option<Self>, Error> {
         let nodes = Self::read(ir.metadata, &ir.block_info)?;
-        let has_unit =
-            nodes.named_lists().any(|(name, members)| name == "llvm.dbg.cu" && !members.is_empty());
+        let has_unit = nodes.compile_units().next().is_some();
         Ok(has_unit.then_some(nodes))
     }
 
@@ -71,6 +70,10 @@ impl<'a> NodeBlock<'a> {
             ((codes::NAME, name), (_, members)) => Some((text(name), members)),
             _ => None,
         })
+    }
+
+    pub(crate) fn compile_units(&self) -> impl Iterator<Item = u64> {
+        self.named_lists().filter(|(name, _)| name == "llvm.dbg.cu").flat_map(|(_, units)| units).copied()
     }
 
     /// The kind and the node of each attachment of a variable or a declaration.

@@ -102,8 +102,7 @@ impl Source<'_> {
     /// The members of the list that each compile unit has in this field.
     fn listed_by_units(&self, field: usize) -> Result<Vec<usize>, Error> {
         let (mut record, mut members) = (Record::default(), Vec::new());
-        let lists = self.metadata.named_lists().filter(|(name, _)| name == "llvm.dbg.cu");
-        for &unit in lists.flat_map(|(_, units)| units) {
+        for unit in self.metadata.compile_units() {
             self.metadata.record(unit as usize, &mut record)?;
             if let Some(list) = record.operands.get(field).and_then(|id| id.checked_sub(1)) {
                 self.metadata.record(list as usize, &mut record)?;

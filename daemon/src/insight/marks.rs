@@ -20,7 +20,7 @@ use super::{
     BriefRefusal, CallMark, Compiled, DefinitionMark, LocatedConflict, MarkedVersion, Marks, Measurements,
 };
 use crate::debug_info::{Conflict, Definition};
-use crate::questions::names::{Naming, module_name, spelling};
+use crate::questions::names::{Naming, is_compiled_from, module_name, spelling};
 use crate::subject::{Analyses, Subject};
 
 /// One module's view of a file, with the module's position in link order.
@@ -148,7 +148,7 @@ fn calls(decisions: &Decisions, views: &[View<'_>]) -> Vec<CallMark> {
 fn advice(subject: &Subject<'_>, edits: &Edits<'_>, file: &Path) -> Option<String> {
     let modules = subject.resolver.modules().iter().enumerate();
     let mut bare = modules.filter(|&(rank, _)| edits.outlines.of_module(rank).is_empty());
-    let own = bare.find(|(_, it)| it.module().source_name.to_path_lossy().file_name() == file.file_name());
+    let own = bare.find(|(_, it)| is_compiled_from(it, file));
     let what = match own {
         Some((_, module)) => format!("{} has no debug info", module_name(module)),
         None if edits.outlines.paths().next().is_none() => "no module of the link has debug info".into(),

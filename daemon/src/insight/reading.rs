@@ -8,6 +8,7 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use thindb_backend::BACKGROUND_NICENESS;
 use thindb_db::{Store, Value};
 use thindb_link::Digest;
 use thindb_queries::attributes::LocalFacts;
@@ -21,7 +22,6 @@ use crate::subject::Subject;
 /// This much bitcode takes about a third of a second, and is read on the spot.
 const MOST_BYTES_AT_ONCE: u64 = 16 << 20;
 const MOST_UNSAVED_EXTRACTS: usize = 4096;
-const NICENESS: i32 = 10;
 const NEEDED: [Reader; 3] =
     [Reader::of::<Outline>(), Reader::of::<ModuleTypes>(), Reader::of::<LocalFacts>()];
 
@@ -98,7 +98,7 @@ impl Job {
         let (sender, extracts) = mpsc::sync_channel(MOST_UNSAVED_EXTRACTS);
         thread::spawn(move || {
             // On Linux this holds for the calling thread, and for those that it starts.
-            rustix::process::nice(NICENESS).ok();
+            rustix::process::nice(BACKGROUND_NICENESS).ok();
             // In the shared pool, a link's work would queue behind all of this.
             let Ok(pool) = ThreadPoolBuilder::new().build() else { return };
             let modules = unread.par_iter().with_max_len(1);

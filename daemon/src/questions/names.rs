@@ -30,6 +30,11 @@ pub fn module_name(module: &LinkedModule) -> String {
     module.identifier.to_str_lossy().into_owned()
 }
 
+/// By the last part of the path alone, since the compiler may have been given any spelling of the rest.
+pub fn is_compiled_from(module: &LinkedModule, file: &Path) -> bool {
+    module.module().source_name.to_path_lossy().file_name() == file.file_name()
+}
+
 /// The shortest end of `path` that no other of `all` has.
 pub fn unique_end<'a>(path: &'a Path, all: impl Iterator<Item = &'a Path> + Clone) -> &'a Path {
     let mut ends = path.ancestors().skip(1).filter_map(|start| path.strip_prefix(start).ok());

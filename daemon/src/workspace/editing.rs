@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use itertools::Itertools;
 use serde_json::{Value, to_value};
 use thindb_bitcode::Guid;
@@ -13,6 +13,7 @@ use thindb_queries::Place;
 use super::{Workspace, explain_error};
 use crate::insight::{self, Marks};
 use crate::protocol::Context;
+use crate::questions::names::is_compiled_from;
 
 /// Each takes memory, and a project may have hundreds of test programs.
 const MOST_LINKS_FOR_LIVENESS: usize = 8;
@@ -72,7 +73,7 @@ impl Workspace {
 
     fn compiles(&mut self, id: LinkId, file: &Path) -> Result<bool> {
         let mut modules = self.current(id)?.0.resolver().into_iter().flat_map(|resolver| resolver.modules());
-        Ok(modules.any(|it| it.module().source_name.to_path_lossy().file_name() == file.file_name()))
+        Ok(modules.any(|it| is_compiled_from(it, file)))
     }
 
     fn marks_in(&mut self, id: LinkId, file: &Path, accepted: &[String], hurry: bool) -> Result<Marks> {
@@ -108,7 +109,6 @@ impl Workspace {
 
     /// The latest first.
     fn links_besides(&self, id: LinkId) -> Vec<LinkId> {
-        let others = self.headers().filter(|link| link.id != id);
-        others.sorted_by_key(|link| -link.recency).map(|link| link.id).collect()
+        self.latest_first().filter(|&other| other != id).collect()
     }
 }

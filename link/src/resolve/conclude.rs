@@ -2,7 +2,7 @@
 //! then the conclusions that LTO draws from them.
 
 use bstr::ByteSlice;
-use thindb_bitcode::LtoKind;
+use thindb_bitcode::{LtoKind, without_escape};
 
 use super::link::Link;
 use super::mention::{Action, Origin, Traits};
@@ -115,7 +115,7 @@ impl Link {
         // They attach to the GUID of the chosen name, which ignores a leading `\1`.
         for symbol in symbols {
             let is_same = |(name, _): (&[u8], _)| {
-                !name.is_empty() && unescaped(self.ir_name(symbol)) == unescaped(name)
+                !name.is_empty() && without_escape(self.ir_name(symbol)) == without_escape(name)
             };
             if chosen.is_none_or(is_same) {
                 symbol.resolution |= conclusions;
@@ -142,10 +142,6 @@ impl Link {
     fn ir_name(&self, symbol: &Resolved) -> &[u8] {
         self.file(symbol.source.file).ir_name(symbol.source.symbol)
     }
-}
-
-fn unescaped(ir_name: &[u8]) -> &[u8] {
-    ir_name.strip_prefix(b"\x01").unwrap_or(ir_name)
 }
 
 /// `is_pinned` says that the name is visible outside the summaries whatever the resolutions.

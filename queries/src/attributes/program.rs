@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bstr::BString;
 use hashbrown::HashMap;
 use salsa::Setter;
-use thindb_bitcode::SymbolFlags;
+use thindb_bitcode::{SymbolFlags, without_escape};
 use thindb_link::{Digest, LinkedModule, ModuleKey, Resolution};
 use tracing::instrument;
 
@@ -130,7 +130,7 @@ impl Attributes {
                 let functions = facts.symbols.iter().map(|symbol| {
                     let number = match symbol.binding {
                         Binding::Local => self.unused_numbers.pop().unwrap_or_else(|| self.add_function()),
-                        _ => self.number_of(unescaped(&symbol.name)),
+                        _ => self.number_of(without_escape(&symbol.name)),
                     };
                     (self.functions[number as usize], number)
                 });
@@ -283,9 +283,4 @@ impl Attributes {
 
 fn callee_numbers(copy: &Mention) -> impl Iterator<Item = usize> {
     copy.body().callees.iter().map(|&slot| copy.module.functions[slot as usize].1 as usize)
-}
-
-/// A leading `\1` only tells LLVM not to add the platform's prefix.
-pub(super) fn unescaped(name: &[u8]) -> &[u8] {
-    name.strip_prefix(b"\x01").unwrap_or(name)
 }

@@ -1,6 +1,7 @@
 //! Everything about one function: its facts, where they come from, and what blocks the rest.
 
 use bstr::{BStr, BString};
+use thindb_bitcode::without_escape;
 use thindb_link::ModuleKey;
 
 use super::blockers::{Action, Goal, Step};
@@ -8,7 +9,7 @@ use super::bottom_up::{self, stated_by_all};
 use super::database::{Function, Mention};
 use super::facts::{Access, Captures, Facts, Known};
 use super::local::{Binding, ValueKind};
-use super::program::{Attributes, unescaped};
+use super::program::Attributes;
 use super::scope::{Scope, Target, known_at};
 use super::standing::{Exposure, Opacity};
 use super::top_down;
@@ -84,8 +85,11 @@ impl Attributes {
     pub fn report(&mut self, rank: usize, name: &[u8], explains: bool) -> Option<Report> {
         self.solve_arguments();
         let module = &self.modules[rank].module;
-        let slot =
-            module.facts.symbols.iter().position(|symbol| unescaped(&symbol.name) == unescaped(name))?;
+        let slot = module
+            .facts
+            .symbols
+            .iter()
+            .position(|symbol| without_escape(&symbol.name) == without_escape(name))?;
         let named = module.functions[slot].1 as usize;
         let number = self.aliasee(named).unwrap_or(named);
         let (function, standing) = (self.functions[number], &self.standings[number]);

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use bstr::{BString, ByteSlice};
 use hashbrown::HashMap;
 use thindb_bitcode::ir::{Body, Global, GlobalKind, Ir, Opcode, Operation, Type, TypeId};
-use thindb_bitcode::{Container, Error, Guid, Linkage};
+use thindb_bitcode::{Container, Error, Guid, Linkage, without_escape};
 use thindb_link::Digest;
 
 use super::reader::{Tables, read_body, unknown_body};
 use super::stated::stated;
 use super::{Binding, LocalFacts, Stated, Symbol};
-use crate::attributes::program::unescaped;
 
 impl LocalFacts {
     /// Fails only for damaged bitcode. What is merely beyond the reader counts as able to do anything.
@@ -43,7 +42,7 @@ impl LocalFacts {
             };
             symbols.push(Symbol {
                 name: global.name.into(),
-                guid: Guid::of(unescaped(global.name)),
+                guid: Guid::of(without_escape(global.name)),
                 global: position as u32,
                 binding: binding(global),
                 signature: signatures[global.value_type.index()],

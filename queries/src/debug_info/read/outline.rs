@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use thindb_bitcode::ir::{Body, GlobalKind, Ir};
 use thindb_bitcode::metadata::{File, Metadata, MetadataId, Node, Subprogram, flags};
-use thindb_bitcode::{Container, Error, Guid, Module};
+use thindb_bitcode::{Container, Error, Guid, Module, without_escape};
 
 use super::code::own_subprogram;
 use super::names::outwards;
@@ -75,7 +75,7 @@ impl Outline {
         let slots = module.summary.guids.iter().enumerate();
         let by_name: HashMap<_, _> =
             slots.filter_map(|(slot, &guid)| Some((module.name(slot)?, guid))).collect();
-        let guid = |name: &[u8]| by_name.get(name.strip_prefix(b"\x01").unwrap_or(name)).copied();
+        let guid = |name: &[u8]| by_name.get(without_escape(name)).copied();
         let mut reader =
             Reader { guids: ir.globals.iter().map(|it| guid(it.name)).collect(), ..Reader::default() };
 

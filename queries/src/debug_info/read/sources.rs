@@ -4,9 +4,9 @@
 
 use std::iter::successors;
 
-use thindb_bitcode::Error;
 use thindb_bitcode::ir::{Body, DebugLocation, GlobalKind, Ir};
 use thindb_bitcode::metadata::{File, LazyMetadata, MetadataId, Node, NodeBlock};
+use thindb_bitcode::{Error, without_escape};
 
 use super::LONGEST_CHAIN;
 use super::code::own_subprogram;
@@ -73,10 +73,8 @@ impl<'a> Sources<'a> {
         in_scope(&metadata, MetadataId(location.scope), location.line)
     }
 
-    /// Summaries name values without the `\1` that turns off a platform's prefix.
     fn find(&self, name: &[u8]) -> Option<usize> {
-        let plain = |name| <[u8]>::strip_prefix(name, b"\x01").unwrap_or(name);
-        self.ir.globals.iter().position(|global| plain(global.name) == plain(name))
+        self.ir.globals.iter().position(|global| without_escape(global.name) == without_escape(name))
     }
 
     fn enter(&self, function: usize) -> Option<(Body<'_>, LazyMetadata<'_, '_>)> {
