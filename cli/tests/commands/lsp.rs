@@ -198,6 +198,15 @@ fn it_says_what_is_missing_and_notices_when_that_comes() {
 }
 
 #[test]
+fn a_source_of_any_extension_is_looked_up_in_other_links() {
+    let build = linked("-g");
+    build.source("tool.i", LIB, "-g");
+    build.ok("ld --thinlto-index-only --entry=small -o tool tool.o");
+    build.ok(LINK);
+    assert_says(&hover(&mut editor(&build, &[("tool.i", LIB)]), "tool.i", 3, 5), &["**Dead** in `tool`"]);
+}
+
+#[test]
 fn a_file_is_looked_up_in_the_link_that_compiles_it() {
     let build = linked("-g");
     build.source("tool.c", "int main(void) { return 0; }", "-g");

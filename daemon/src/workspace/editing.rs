@@ -57,7 +57,9 @@ impl Workspace {
         let is_source = file.extension().is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known));
         let is_known = marks.as_ref().is_ok_and(|marks| !marks.versions.is_empty());
         let is_pending = marks.as_ref().is_ok_and(|marks| marks.is_pending);
-        if context.link.is_some() || !is_source || is_known || is_pending && self.compiles(first, &file)? {
+        // Whether the link knows a header shows only once it has been read.
+        let is_worth_waiting = is_pending && (!is_source || self.compiles(first, &file)?);
+        if context.link.is_some() || is_known || is_worth_waiting {
             return Ok((first, marks?));
         }
         for id in self.links_besides(first) {
